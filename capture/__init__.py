@@ -1,0 +1,1 @@
+"""Depth frames in, one `BodyCloud` for each person out."""

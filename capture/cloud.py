@@ -1,12 +1,19 @@
 """One body in one frame: what capture hands on."""
 
+import math
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from capture.frame import Vector
+from capture.codec import compress, decode_depth, decompress, encode_depth, pack
+from capture.errors import InputError
+from capture.frame import Vector, is_unit
 from capture.lens import Lens
+
+_SIGNATURE = b"BPC"
+_VERSION = b"\x01"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +45,75 @@ class BodyCloud:
         on_body = self.depth_mm > 0
         z = self.depth_mm[on_body].astype(np.float32)[:, None] / np.float32(1000)
         return np.hstack([self.rays()[on_body] * z, z])
+
+    def centroid(self) -> NDArray[np.float64]:
+        """The mean of `points()`."""
+        return np.asarray(np.ascontiguousarray(self.points().T).mean(axis=1, dtype=np.float64))
+
+    def to_bytes(self) -> bytes:
+        on_body = self.depth_mm > 0
+        stored = _Stored(
+            shape=(on_body.shape[0], on_body.shape[1]),
+            masks=compress(np.packbits([on_body, self.hidden]).tobytes()),
+            depth=encode_depth(self.depth_mm[on_body]),
+            origin=self.origin,
+            lens=self.lens,
+            up=self.up,
+            sensor_height=self.sensor_height,
+            track=self.track,
+            frame=self.frame,
+            time_s=self.time_s,
+        )
+        return _SIGNATURE + _VERSION + pack(stored)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "BodyCloud":
+        """The inverse of `to_bytes`. Raises InputError for anything else."""
+        if data[:3] != _SIGNATURE:
+            raise InputError("This is not a stored body cloud.")
+        if data[3:4] != _VERSION:
+            raise InputError("This body cloud was stored by another version of BodyPrint. Upgrade BodyPrint.")
+        try:
+            stored = _DECODER.decode(data[4:])
+            stored.validate()
+            rows, columns = stored.shape
+            bits = decompress(stored.masks, (2 * rows * columns + 7) // 8)
+            on_body, hidden = np.unpackbits(bits, count=2 * rows * columns).view(bool).reshape(2, rows, columns)
+            depth_mm = np.zeros(stored.shape, np.uint16)
+            depth_mm[on_body] = decode_depth(stored.depth, int(np.count_nonzero(on_body)))
+        except (msgspec.DecodeError, ValueError) as error:
+            raise InputError(f"A stored body cloud is damaged: {error}.") from error
+        return cls(
+            depth_mm,
+            hidden,
+            stored.origin,
+            stored.lens,
+            stored.up,
+            stored.sensor_height,
+            stored.track,
+            stored.frame,
+            stored.time_s,
+        )
+
+
+class _Stored(msgspec.Struct, array_like=True):
+    shape: tuple[int, int]
+    masks: bytes
+    depth: bytes
+    origin: tuple[int, int]
+    lens: Lens
+    up: Vector
+    sensor_height: float | None
+    track: int
+    frame: int
+    time_s: float
+
+    def validate(self) -> None:
+        (column, row), (rows, columns) = self.origin, self.shape
+        if not (0 <= row < row + rows <= self.lens.height and 0 <= column < column + columns <= self.lens.width):
+            raise ValueError("the crop lies outside the image")
+        if not (is_unit(self.up) and math.isfinite(self.time_s + (self.sensor_height or 0.0))):
+            raise ValueError("its up vector, floor or time is invalid")
+
+
+_DECODER = msgspec.msgpack.Decoder(_Stored)

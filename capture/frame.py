@@ -1,5 +1,6 @@
 """One depth image, as every source delivers it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,3 +20,7 @@ class DepthFrame:
     index: int
     time_s: float
     up: Vector | None = None
+
+
+def is_unit(vector: Vector) -> bool:
+    return abs(math.hypot(*vector) - 1) < 1e-3

@@ -1,0 +1,40 @@
+"""Bytes for frames and clouds. Depth is compressed losslessly: differences, zigzag, byte planes, zstd."""
+
+import msgspec
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+
+def pack(message: msgspec.Struct) -> bytes:
+    """MessagePack, taking numpy scalars for plain numbers."""
+    return msgspec.msgpack.encode(message, enc_hook=lambda scalar: scalar.item())
+
+
+def compress(data: bytes) -> bytes:
+    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(data)
+
+
+def decompress(data: bytes, size: int) -> NDArray[np.uint8]:
+    """Raises ValueError unless `data` is intact and holds exactly `size` bytes."""
+    try:
+        if zstandard.frame_content_size(data) != size:
+            raise ValueError("the pixel data has the wrong length")
+        return np.frombuffer(zstandard.ZstdDecompressor().decompress(data), np.uint8)
+    except zstandard.ZstdError as error:
+        raise ValueError(f"the pixel data is damaged ({error})") from error
+
+
+def encode_depth(depth_mm: NDArray[np.uint16]) -> bytes:
+    steps = depth_mm.flatten()
+    steps[1:] -= depth_mm.ravel()[:-1]
+    signed = steps.view(np.int16)
+    zigzag = ((signed << 1) ^ (signed >> 15)).view(np.uint16)
+    return compress(zigzag.astype(np.uint8).tobytes() + (zigzag >> 8).astype(np.uint8).tobytes())
+
+
+def decode_depth(data: bytes, count: int) -> NDArray[np.uint16]:
+    """The `count` values, flat."""
+    low, high = decompress(data, 2 * count).reshape(2, count)
+    zigzag = high.astype(np.uint16) << 8 | low
+    return np.cumsum((zigzag >> 1) ^ -(zigzag & 1), dtype=np.uint16)

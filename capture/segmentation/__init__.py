@@ -1,0 +1,1 @@
+"""The steps of `capture.segmenter`, one to a file."""
