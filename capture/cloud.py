@@ -78,7 +78,9 @@ class BodyCloud:
             stored.validate()
             rows, columns = stored.shape
             bits = decompress(stored.masks, (2 * rows * columns + 7) // 8)
-            on_body, hidden = np.unpackbits(bits, count=2 * rows * columns).view(bool).reshape(2, rows, columns)
+            on_body, hidden = (
+                np.unpackbits(bits, count=2 * rows * columns).view(bool).reshape(2, rows, columns)
+            )
             depth_mm = np.zeros(stored.shape, np.uint16)
             depth_mm[on_body] = decode_depth(stored.depth, int(np.count_nonzero(on_body)))
         except (msgspec.DecodeError, ValueError) as error:
@@ -110,7 +112,9 @@ class _Stored(msgspec.Struct, array_like=True):
 
     def validate(self) -> None:
         (column, row), (rows, columns) = self.origin, self.shape
-        if not (0 <= row < row + rows <= self.lens.height and 0 <= column < column + columns <= self.lens.width):
+        if not (
+            0 <= row < row + rows <= self.lens.height and 0 <= column < column + columns <= self.lens.width
+        ):
             raise ValueError("the crop lies outside the image")
         if not (is_unit(self.up) and math.isfinite(self.time_s + (self.sensor_height or 0.0))):
             raise ValueError("its up vector, floor or time is invalid")

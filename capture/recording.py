@@ -101,4 +101,6 @@ class RecordingWriter:
             with suppress(OSError):
                 self._file.close()
         kept = f" Its first {self.frames_written} frames still play." if self.frames_written else ""
-        return InputError(f"Cannot write {self.path}: {error.strerror}. Free some space or record elsewhere.{kept}")
+        return InputError(
+            f"Cannot write {self.path}: {error.strerror}. Free some space or record elsewhere.{kept}"
+        )

@@ -24,8 +24,16 @@ def undistort_grid(
             x, y = seen_x[column], seen_y[row]
             if row >= 3 and not np.isnan(table[row - 3 : row, column, 0].sum()):
                 # Extrapolating from the rows above leaves one Newton step at most.
-                x = 3.0 * table[row - 1, column, 0] - 3.0 * table[row - 2, column, 0] + table[row - 3, column, 0]
-                y = 3.0 * table[row - 1, column, 1] - 3.0 * table[row - 2, column, 1] + table[row - 3, column, 1]
+                x = (
+                    3.0 * table[row - 1, column, 0]
+                    - 3.0 * table[row - 2, column, 0]
+                    + table[row - 3, column, 0]
+                )
+                y = (
+                    3.0 * table[row - 1, column, 1]
+                    - 3.0 * table[row - 2, column, 1]
+                    + table[row - 3, column, 1]
+                )
             x, y = _solve(x, y, seen_x[column], seen_y[row], distortion, max_radius)
             table[row, column, 0], table[row, column, 1] = x, y
     return table

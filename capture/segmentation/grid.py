@@ -12,6 +12,7 @@ from capture.lens import Lens
 
 Image = NDArray[np.float32]
 Labels = NDArray[np.int32]
+Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Array = NDArray[np.float64]
 

@@ -20,6 +20,7 @@ _TRUNK_DROPS_M = (0.34, 0.44, 0.54)
 _HEAD_DEPTH_M, _TRUNK_DEPTH_M = 0.25, 0.45
 _HOLE_M = 0.03
 _MIN_SPACING_M = 0.28
+_ARC_SAMPLES, _ARC_RADIUS_M, _FACE_RADIUS_M, _CLEARANCE_M = 13, 0.17, 0.045, 0.11
 _MAX_CANDIDATES = 512
 
 SPINE_CELLS = len(_HEAD_DROPS_M + _NECK_DROPS_M + _TRUNK_DROPS_M)
@@ -45,7 +46,9 @@ def find_heads(scene: Scene) -> list[Array]:
             if not at_edge and linked(depth, solid[row + up_row, column + up_column]):
                 continue
             cell_m = depth * pitch[row, column]
-            if area[piece[row, column]] > _MIN_PIECE_M2 and _is_summit(solid, row, column, up_row, up_column, cell_m):
+            if area[piece[row, column]] > _MIN_PIECE_M2 and _is_summit(
+                solid, row, column, up_row, up_column, cell_m
+            ):
                 scores[count] = _trace(scene, row, column, spines[count])
                 count += scores[count] > 0
     heads: list[Array] = []
@@ -65,8 +68,10 @@ def _is_summit(solid: Image, row: int, column: int, up_row: int, up_column: int,
     """Whether nothing of about the same depth lies just above."""
     rise = 0.03 / cell_m
     for across in (-rise * 1.5, 0.0, rise * 1.5):
-        other = sample(solid, row + up_row * rise + up_column * across, column + up_column * rise + up_row * across)
-        if other > 0 and abs(other - solid[row, column]) < 0.12:
+        other = sample(
+            solid, row + up_row * rise + up_column * across, column + up_column * rise + up_row * across
+        )
+        if other > 0 and abs(other - solid[row, column]) < _CLEARANCE_M:
             return False
     return True
 
@@ -75,7 +80,11 @@ def _is_summit(solid: Image, row: int, column: int, up_row: int, up_column: int,
 def _trace(scene: Scene, top_row: int, top_column: int, spine: Array) -> float:
     """Follows the shape down from a summit, filling `spine`. Returns 0 unless it is a head on a trunk."""
     solid, points, up = scene.solid, scene.points, scene.axes[1]
-    depth, x, y = solid[top_row, top_column], scene.rays[top_row, top_column, 0], scene.rays[top_row, top_column, 1]
+    depth, x, y = (
+        solid[top_row, top_column],
+        scene.rays[top_row, top_column, 0],
+        scene.rays[top_row, top_column, 1],
+    )
     down_column, down_row = x * up[2] - up[0], y * up[2] - up[1]
     foreshortening = math.hypot(down_column, down_row)
     if foreshortening < 0.3:
@@ -117,10 +126,30 @@ def _trace(scene: Scene, top_row: int, top_column: int, spine: Array) -> float:
             spine[k] = int(row + 0.5), int(column + 0.5)
         if drop == _HEAD_DROPS_M[-1] and (head_width < _HEAD_WIDTH_M[0] or clear_ends < 3):
             return 0.0
+        if drop == _HEAD_DROPS_M[-1] and not _stands_clear(scene.z, spine[1], down_row, down_column, cell_m):
+            return 0.0
     is_trunk = trunk_rows >= max(1, rows_seen - 1) and trunk_width > _TRUNK_OVER_NECK * neck_width
     if not is_trunk or spine[0, 0] < 0:
         return 0.0
     return 1 + clear_ends / 6 + trunk_width - 4 * abs(head_width - 0.17) + 0.5 * (crown[1] + 2)
+
+
+@kernel
+def _stands_clear(z: Image, centre: Array, down_row: float, down_column: float, cell_m: float) -> bool:
+    """Whether the face is one surface, and an arc over it from ear to ear shows mostly what lies well behind."""
+    depth, clear, face = sample(z, centre[0], centre[1]), 0, 0
+    for k in range(_ARC_SAMPLES):
+        angle = math.pi * k / (_ARC_SAMPLES - 1)
+        rise, across = math.sin(angle) / cell_m, math.cos(angle) / cell_m
+        row_step, column_step = (
+            across * down_column - rise * down_row,
+            -across * down_row - rise * down_column,
+        )
+        around = sample(z, centre[0] + _ARC_RADIUS_M * row_step, centre[1] + _ARC_RADIUS_M * column_step)
+        clear += around <= 0 or around > depth + _CLEARANCE_M
+        within = sample(z, centre[0] - _FACE_RADIUS_M * row_step, centre[1] - _FACE_RADIUS_M * column_step)
+        face += abs(within - depth) < _CLEARANCE_M
+    return depth > 0 and min(clear, face) >= 0.7 * _ARC_SAMPLES
 
 
 @kernel
@@ -149,7 +178,14 @@ def _run(
 
 @kernel
 def _breadth(
-    solid: Image, points: Image, crown: Image, row: float, column: float, row_step: float, column_step: float, cell_m: float
+    solid: Image,
+    points: Image,
+    crown: Image,
+    row: float,
+    column: float,
+    row_step: float,
+    column_step: float,
+    cell_m: float,
 ) -> tuple[float, float]:
     """How much of a line across the trunk is filled, in metres, and where its middle is, in cells."""
     filled = moment = 0

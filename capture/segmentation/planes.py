@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from capture.compiled import kernel
-from capture.segmentation.grid import Array, Grid, Image, Mask, sample
+from capture.segmentation.grid import Array, Grid, Image, Indices, Mask, sample
 
 _SAMPLES = 3000
 _AGREEMENT = math.cos(math.radians(35))
@@ -22,7 +21,7 @@ class Patches:
     points: Array
     normals: Array
     areas: Array
-    cells: NDArray[np.int64]
+    cells: Indices
 
     def __len__(self) -> int:
         return len(self.points)
@@ -87,7 +86,9 @@ def _patches(z: Image, rays: Image, pitch: Image, spacing: int, radius_m: float)
 
 
 @kernel
-def _fits(points: Array, normals: Array, i: int, a: float, b: float, c: float, length: float, slack: float) -> bool:
+def _fits(
+    points: Array, normals: Array, i: int, a: float, b: float, c: float, length: float, slack: float
+) -> bool:
     miss = points[i, 0] * a + points[i, 1] * b + points[i, 2] * c - 1
     agreement = normals[i, 0] * a + normals[i, 1] * b + normals[i, 2] * c
     # Noise lies along the ray, so it moves a grazing surface less than a facing one.

@@ -6,7 +6,7 @@ import numpy as np
 
 from capture.compiled import kernel
 from capture.segmentation.floor import Floor
-from capture.segmentation.grid import Array, Grid, Image, Labels, linked
+from capture.segmentation.grid import Array, Grid, Image, Indices, Labels, linked
 
 NO_FLOOR = -100.0
 _RANGE_M = (0.5, 6.0)
@@ -32,7 +32,7 @@ class Scene(NamedTuple):
     area: Array
     low: Image
     high: Image
-    window: Labels
+    window: Indices
 
 
 def build_scene(z: Image, grid: Grid, axes: Array, floor: Floor | None, wall_slabs: Image) -> Scene:
@@ -101,8 +101,8 @@ def _label(solid: Image) -> tuple[Labels, int]:
 @kernel
 def _measure(
     piece: Labels, count: int, solid: Image, pitch: Image, points: Image
-) -> tuple[Array, Image, Image, Labels]:
-    area, window = np.zeros(count), np.zeros((count, 4), np.int32)
+) -> tuple[Array, Image, Image, Indices]:
+    area, window = np.zeros(count), np.zeros((count, 4), np.int64)
     low, high = np.full((count, 3), np.inf, np.float32), np.full((count, 3), -np.inf, np.float32)
     for row in range(piece.shape[0]):
         for column in range(piece.shape[1]):

@@ -2,11 +2,10 @@
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from capture.compiled import kernel
 from capture.segmentation.floor import Floor
-from capture.segmentation.grid import Array, Grid, Image, Labels, Mask
+from capture.segmentation.grid import Array, Grid, Image, Indices, Labels, Mask
 from capture.segmentation.planes import find_patches
 
 _PATCH_RADIUS_M = 0.14  # wider than the flat of a back
@@ -55,7 +54,7 @@ def _slab(rays: Image, row: int, column: int, plane: Array, thickness: float) ->
 
 
 @kernel
-def _near_plane(z: Image, rays: Image, plane: Array, thickness: float, window: NDArray[np.int64]) -> Mask:
+def _near_plane(z: Image, rays: Image, plane: Array, thickness: float, window: Indices) -> Mask:
     near_plane = np.zeros(z.shape, np.bool_)
     for row in range(window[0], window[1]):
         for column in range(window[2], window[3]):
@@ -71,7 +70,7 @@ def _add_slab(
     rays: Image,
     plane: Array,
     thickness: float,
-    window: NDArray[np.int64],
+    window: Indices,
     regions: Labels,
     is_wall: Mask,
 ) -> None:

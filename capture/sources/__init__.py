@@ -53,4 +53,6 @@ def _open_path(spec: str, options: SourceOptions) -> Source:
     if suffix in SCAN_SUFFIXES:
         raise InputError("3D scans are not supported yet. Give a depth image or a recording.")
     known = ", ".join((".mcap", ".mkv", *IMAGE_SUFFIXES, *ARRAY_SUFFIXES))
-    raise InputError(f"this is not a kind of depth file that BodyPrint reads. Give one of {known}, or a folder.")
+    raise InputError(
+        f"this is not a kind of depth file that BodyPrint reads. Give one of {known}, or a folder."
+    )

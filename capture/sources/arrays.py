@@ -83,7 +83,9 @@ def _load_mat(path: Path) -> NDArray[Any]:
     with path.open("rb") as file:
         if matlab.matfile_version(file)[0] == 2:
             raise InputError("MATLAB's -v7.3 files are not supported. Save it again with -v7.")
-        variables = [variable for variable in whosmat(file) if variable[2] not in ("cell", "struct", "sparse")]
+        variables = [
+            variable for variable in whosmat(file) if variable[2] not in ("cell", "struct", "sparse")
+        ]
         name = _choose(
             {name: shape for name, shape, _ in variables},
             {name: _MATLAB_ITEM_BYTES.get(kind, 8) for name, _, kind in variables},
@@ -98,7 +100,9 @@ def _choose(shapes: dict[str, tuple[int, ...]], item_bytes: dict[str, int]) -> s
     chosen = [name for name in images if "depth" in name.lower()] or images
     if len(chosen) != 1:
         found = ", ".join(name.removesuffix(".npy") for name in chosen) or "none"
-        raise InputError(f"expected one array of depth images, and found: {found}. Save it under the name `depth`.")
+        raise InputError(
+            f"expected one array of depth images, and found: {found}. Save it under the name `depth`."
+        )
     if math.prod(shapes[chosen[0]]) * item_bytes[chosen[0]] > MAX_LOADED_BYTES:
         raise InputError(
             f"the array is over the limit of {MAX_LOADED_BYTES >> 30} GiB. Save it as .npy, which is streamed."
@@ -109,7 +113,9 @@ def _choose(shapes: dict[str, tuple[int, ...]], item_bytes: dict[str, int]) -> s
 def _frame_axes(stack: NDArray[Any], frames_last: bool) -> dict[tuple[int, int], int]:
     """Each (width, height) that the frames could have, with the axis that would then count them."""
     if stack.dtype.kind not in "iuf":
-        raise InputError(f"the array holds {stack.dtype}, not depth. Save integers in mm, or floats in metres.")
+        raise InputError(
+            f"the array holds {stack.dtype}, not depth. Save integers in mm, or floats in metres."
+        )
     if stack.dtype.itemsize == 1:
         raise InputError("the array is 8-bit, which cannot hold depth. Save 16-bit mm, or floats in metres.")
     shape = stack.squeeze().shape
@@ -121,5 +127,7 @@ def _frame_axes(stack: NDArray[Any], frames_last: bool) -> dict[tuple[int, int],
     axes = {(shape[1], shape[0]): 2}
     if len(shape) == 3:
         frames_first = {(shape[2], shape[1]): 0}
-        axes = frames_first | axes if frames_last else axes | frames_first  # a cube follows its format's habit
+        axes = (
+            frames_first | axes if frames_last else axes | frames_first
+        )  # a cube follows its format's habit
     return axes

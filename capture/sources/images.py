@@ -58,14 +58,19 @@ def _list_images(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
         if path.suffix.lower() in suffixes and not path.name.startswith(".") and path.is_file()
     ]
     if not paths:
-        raise InputError(f"the folder holds no {' or '.join(suffixes)} depth images. Name a file, or their folder.")
+        raise InputError(
+            f"the folder holds no {' or '.join(suffixes)} depth images. Name a file, or their folder."
+        )
     return sorted(paths, key=_natural_order)
 
 
 def _natural_order(path: Path) -> tuple[list[Any], str]:
     """frame_9 before frame_10, and a time in seconds such as 7.25 before 7.5."""
     parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", path.stem.casefold())
-    keys = [(int(part.partition(".")[0]), part.partition(".")[2]) if i % 2 else part for i, part in enumerate(parts)]
+    keys = [
+        (int(part.partition(".")[0]), part.partition(".")[2]) if i % 2 else part
+        for i, part in enumerate(parts)
+    ]
     return keys, path.name
 
 

@@ -27,7 +27,9 @@ class KinectDevice:
         try:
             import pyk4a
         except ImportError as error:
-            raise SensorError(f"The live sensor needs pyk4a, which cannot be loaded ({error}). {INSTALL_FIX}") from error
+            raise SensorError(
+                f"The live sensor needs pyk4a, which cannot be loaded ({error}). {INSTALL_FIX}"
+            ) from error
         self._k4a = pyk4a
         config = pyk4a.Config(
             color_resolution=pyk4a.ColorResolution.OFF,
@@ -43,7 +45,9 @@ class KinectDevice:
             self._device.start()
         except InputError as error:
             self.close()
-            raise SensorError(f"Cannot read sensor {self.serial}'s calibration. {error} Plug it in again.") from error
+            raise SensorError(
+                f"Cannot read sensor {self.serial}'s calibration. {error} Plug it in again."
+            ) from error
         except pyk4a.K4AException as error:
             self.close()
             raise SensorError(
@@ -55,7 +59,9 @@ class KinectDevice:
     def _open(self, wanted: str | None, config: Any) -> tuple[Any, str]:
         count = self._k4a.connected_device_count()
         if count == 0:
-            raise SensorError("No sensor is connected. Check its USB 3 and power cables, then run `bodyprint doctor`.")
+            raise SensorError(
+                "No sensor is connected. Check its USB 3 and power cables, then run `bodyprint doctor`."
+            )
         others = []
         for index in range(count):
             device = self._k4a.PyK4A(config, device_id=index, thread_safe=False)
@@ -68,7 +74,9 @@ class KinectDevice:
             if device.opened:
                 device.close()
         if len(others) == count:
-            raise SensorError(f"No sensor has the serial number {wanted}. Choose one of: {', '.join(others)}.")
+            raise SensorError(
+                f"No sensor has the serial number {wanted}. Choose one of: {', '.join(others)}."
+            )
         if holders := sensor_holders():
             raise SensorError(f"The sensor is busy: {', '.join(holders)} holds it. Stop that program first.")
         raise SensorError(
@@ -104,7 +112,9 @@ class KinectDevice:
     def up(self) -> Vector | None:
         """Gravity, averaged over the IMU samples since the last call."""
         accelerations: list[Vector] = []
-        while len(accelerations) < _MAX_IMU_SAMPLES and (sample := self._poll(self._device.get_imu_sample, 0)):
+        while len(accelerations) < _MAX_IMU_SAMPLES and (
+            sample := self._poll(self._device.get_imu_sample, 0)
+        ):
             accelerations.append(sample["acc_sample"])
         self._up = self._calibration.up(accelerations) or self._up
         return self._up

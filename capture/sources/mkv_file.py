@@ -26,7 +26,9 @@ class MkvSource(Source):
             depth = _depth_track(container)
             attachments = [s.data for s in container.streams.attachments if s.name == "calibration.json"]
             if not attachments:
-                raise InputError("the recording lacks its calibration.json. Record it again with k4arecorder.")
+                raise InputError(
+                    "the recording lacks its calibration.json. Record it again with k4arecorder."
+                )
             self._calibration = Calibration(attachments[0])
             self._lens = self._calibration.lens(depth.metadata.get("K4A_DEPTH_MODE", ""))
             if (depth.width, depth.height) != (self._lens.width, self._lens.height):
@@ -49,7 +51,10 @@ class MkvSource(Source):
         accelerations: list[tuple[float, ...]] = []
         with self._opened() as container:
             depth = _depth_track(container)
-            tracks: list[Stream] = [depth, *(s for s in container.streams if s.metadata.get("title") == "IMU")]
+            tracks: list[Stream] = [
+                depth,
+                *(s for s in container.streams if s.metadata.get("title") == "IMU"),
+            ]
             if _SEEK_LEAD_S < start_s < self._duration_s:
                 container.seek(int((self._first_s + start_s - _SEEK_LEAD_S) * av.time_base))
             for packet in container.demux(tracks):

@@ -41,7 +41,9 @@ def check_scale(image: NDArray[Any], units_per_metre: float, lens: Lens) -> bool
     z = image[rows, columns].astype(np.float64) / units_per_metre
     near, middle, far = np.percentile(z, [5, 50, 95])
     if near > _FARTHEST_USEFUL_M or far < _NEAREST_USEFUL_M:
-        likely = min(_COMMON_SCALES, key=lambda s: abs(np.log(middle * units_per_metre / s / _TYPICAL_RANGE_M)))
+        likely = min(
+            _COMMON_SCALES, key=lambda s: abs(np.log(middle * units_per_metre / s / _TYPICAL_RANGE_M))
+        )
         advice = f"try --depth-scale {likely}" if likely != units_per_metre else "set --depth-scale"
         raise InputError(
             f"the depth scale looks wrong: at {units_per_metre:g} units per metre, the scene lies between "

@@ -1,0 +1,113 @@
+"""Grows bodies outwards from their seeds, so that people who touch are parted where they meet."""
+
+import numpy as np
+
+from capture.compiled import kernel
+from capture.segmentation.grid import Array, Image, Indices, Labels, linked
+from capture.segmentation.scene import Scene
+
+NOBODY = -1
+REACH_M = 1.25
+MAX_AREA_M2 = 1.6
+OVERHEAD_M = 0.7
+_FURNISHED_REACH_M, _FURNISHED_OVERHEAD_M = 0.5, 0.2
+_MAX_SWEEPS = 8
+
+
+@kernel
+def grow(scene: Scene, seeds: Indices, crowns: Array) -> tuple[Labels, Indices]:
+    """Each cell's body, and each body's window. `seeds` are (n, 3) rows, columns and bodies.
+
+    `crowns` holds each body's (right, up, forward): where its trunk stands, and the top of its head.
+    """
+    owner, windows = np.full(scene.z.shape, NOBODY, np.int32), np.zeros((len(crowns), 4), np.int64)
+    windows[:, 0] = windows[:, 2] = max(owner.shape)
+    claims = np.zeros((len(scene.area), len(crowns)), np.bool_)
+    for row, column, body in seeds:
+        claims[scene.piece[row, column], body] = True
+    cost = np.empty(owner.shape, np.float32)
+    for piece in np.unique(np.array([scene.piece[row, column] for row, column, _ in seeds])):
+        bodies = np.flatnonzero(claims[piece])
+        is_furnished = not _could_be_people(scene, piece, crowns[bodies])
+        if len(bodies) == 1 and not is_furnished:
+            claim(scene, piece, bodies[0], owner, windows)
+            continue
+        top, bottom, left, right = scene.window[piece]
+        cost[top:bottom, left:right] = np.inf
+        for row, column, body in seeds:
+            if scene.piece[row, column] == piece:
+                cost[row, column] = 0
+                take(owner, windows, row, column, body)
+        limits = (_FURNISHED_REACH_M, _FURNISHED_OVERHEAD_M) if is_furnished else (REACH_M, OVERHEAD_M)
+        for sweep in range(_MAX_SWEEPS):
+            changes = _sweep(scene, piece, 1 - 2 * (sweep % 2), crowns, limits, cost, owner, windows)
+            if sweep and not changes:
+                break
+    return owner, windows
+
+
+@kernel
+def take(owner: Labels, windows: Indices, row: int, column: int, body: int) -> None:
+    owner[row, column] = body
+    windows[body, 0], windows[body, 1] = min(windows[body, 0], row), max(windows[body, 1], row + 1)
+    windows[body, 2], windows[body, 3] = min(windows[body, 2], column), max(windows[body, 3], column + 1)
+
+
+@kernel
+def claim(scene: Scene, piece: int, body: int, owner: Labels, windows: Indices) -> None:
+    """Gives a whole piece to a body."""
+    top, bottom, left, right = scene.window[piece]
+    pieces = scene.piece
+    for row in range(top, bottom):
+        for column in range(left, right):
+            if pieces[row, column] == piece:
+                owner[row, column] = body
+    windows[body, 0], windows[body, 1] = min(windows[body, 0], top), max(windows[body, 1], bottom)
+    windows[body, 2], windows[body, 3] = min(windows[body, 2], left), max(windows[body, 3], right)
+
+
+@kernel
+def _could_be_people(scene: Scene, piece: int, crowns: Array) -> bool:
+    low, high = scene.low[piece], scene.high[piece]
+    for axis in (0, 2):
+        if low[axis] < crowns[:, axis].min() - REACH_M or high[axis] > crowns[:, axis].max() + REACH_M:
+            return False
+    return bool(scene.area[piece] < MAX_AREA_M2 * len(crowns) and high[1] < crowns[:, 1].max() + OVERHEAD_M)
+
+
+@kernel
+def _sweep(
+    scene: Scene,
+    piece: int,
+    direction: int,
+    crowns: Array,
+    limits: tuple[float, float],
+    cost: Image,
+    owner: Labels,
+    windows: Indices,
+) -> int:
+    """One raster pass of a geodesic distance in which going up or down is cheap. Returns how many cells changed hands."""
+    top, bottom, left, right = scene.window[piece]
+    pieces, solid, points, changes = scene.piece, scene.solid, scene.points, 0
+    for line in range(bottom - top):
+        row = top + line if direction > 0 else bottom - 1 - line
+        for count in range(right - left):
+            column = left + count if direction > 0 else right - 1 - count
+            if pieces[row, column] != piece:
+                continue
+            x, y, z = points[row, column, 0], points[row, column, 1], points[row, column, 2]
+            for r, c in ((row - direction, column), (row, column - direction)):
+                if not (top <= r < bottom and left <= c < right and cost[r, c] < cost[row, column]):
+                    continue
+                step = abs(x - points[r, c, 0]) + 0.15 * abs(y - points[r, c, 1])
+                step += 30 * (z - points[r, c, 2]) ** 2  # a crease costs far more than a slope
+                if cost[r, c] + step >= cost[row, column] or not linked(solid[row, column], solid[r, c]):
+                    continue
+                body = owner[r, c]
+                distance_squared = (x - crowns[body, 0]) ** 2 + (z - crowns[body, 2]) ** 2
+                if distance_squared < limits[0] ** 2 and y < crowns[body, 1] + limits[1]:
+                    cost[row, column] = cost[r, c] + step
+                    if owner[row, column] != body:
+                        take(owner, windows, row, column, body)
+                        changes += 1
+    return changes

@@ -1,0 +1,74 @@
+"""Depth frames to tracked bodies. docs/segmentation.md describes the steps."""
+
+from capture.cloud import BodyCloud
+from capture.frame import DepthFrame, Vector
+from capture.lens import Lens
+from capture.level import UPRIGHT, level_axes
+from capture.segmentation.bodies import find_bodies
+from capture.segmentation.crop import crop_body
+from capture.segmentation.floor import Floor, find_floor
+from capture.segmentation.furniture import FurnitureMemory
+from capture.segmentation.grid import Grid, Image, grid_of
+from capture.segmentation.limbs import attach_feet
+from capture.segmentation.scene import build_scene
+from capture.segmentation.tracks import LOST_S, Tracker
+from capture.segmentation.walls import find_walls
+
+_SURVEY_INTERVAL_S = 0.5
+
+
+class Segmenter:
+    """Needs no empty room, and gives the same answers for the same frames. Use one for each source."""
+
+    def __init__(self) -> None:
+        self.floor: Floor | None = None
+        self._tracker = Tracker()
+        self._lens: Lens | None = None
+        self._time_s = 0.0
+
+    def step(self, frame: DepthFrame) -> list[BodyCloud]:
+        """The bodies in this frame, oldest track first."""
+        grid = grid_of(frame.lens)
+        z = grid.depth_m(frame.depth_mm)
+        elapsed_s = self._advance(frame, grid)
+        if frame.time_s >= self._next_survey_s:
+            self._survey(frame, z, grid)
+        up = self._up(frame)
+        scene = build_scene(z, grid, level_axes(up), self.floor, self._wall_slabs)
+        furniture = self._furniture.recognise(scene.solid)
+        bodies = find_bodies(scene, self._tracker.expected_chests(frame.time_s), furniture)
+        self._furniture.remove_from(bodies, furniture, scene.points[..., 1])
+        soles = [
+            attach_feet(scene, bodies.owner, bodies.windows, body) for body in range(len(bodies.windows))
+        ]
+        self._furniture.learn(z, bodies.owner, elapsed_s)
+        tracks = self._tracker.assign(scene, bodies, frame.time_s)
+
+        sensor_height = self.floor.sensor_height if self.floor else None
+        clouds = []
+        for track, body in sorted(zip(tracks, range(len(tracks)), strict=True)):
+            crop = crop_body(frame, scene, grid.stride, bodies.owner, body, bodies.windows[body], soles[body])
+            clouds.append(BodyCloud(*crop, frame.lens, up, sensor_height, track, frame.index, frame.time_s))
+        return clouds
+
+    def ended_tracks(self) -> list[int]:
+        """The tracks that ended since the last call. Their ids are never used again."""
+        return self._tracker.take_ended()
+
+    def _advance(self, frame: DepthFrame, grid: Grid) -> float:
+        """The time since the last frame. After a break, anybody could be anywhere, so everything starts afresh."""
+        elapsed_s, self._time_s = frame.time_s - self._time_s, frame.time_s
+        if frame.lens == self._lens and 0 <= elapsed_s <= LOST_S:
+            return elapsed_s
+        self._tracker.end_all()
+        self._furniture = FurnitureMemory(grid.pitch.shape)
+        self._lens, self.floor, self._next_survey_s = frame.lens, None, frame.time_s
+        return 0.0
+
+    def _survey(self, frame: DepthFrame, z: Image, grid: Grid) -> None:
+        self.floor = find_floor(z, grid, frame.up, self.floor)
+        self._wall_slabs = find_walls(z, grid, self.floor)
+        self._next_survey_s = frame.time_s + _SURVEY_INTERVAL_S
+
+    def _up(self, frame: DepthFrame) -> Vector:
+        return self.floor.up if self.floor else frame.up or UPRIGHT
