@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from capture.compiled import kernel
-from capture.segmentation.figure import MIN_AREA_M2, is_person_alone, measure, suits_a_head
+from capture.segmentation.figure import MIN_AREA_M2, is_person_alone, measure, could_be_body
 from capture.segmentation.grid import Array, Indices, Labels, Mask
 from capture.segmentation.growth import MAX_AREA_M2, NOBODY, REACH_M, grow
 from capture.segmentation.heads import find_heads
@@ -37,7 +37,7 @@ class Bodies:
 
 def find_bodies(scene: Scene, expected_chests: list[Array], furniture: Mask) -> Bodies:
     """A body that was at one of `expected_chests` is followed even when its head is lost from view."""
-    seeds = [_seed(scene, spine.astype(np.int64), True) for spine in find_heads(scene)][:MAX_BODIES]
+    seeds = [_seed(scene, spine, True) for spine in find_heads(scene)][:MAX_BODIES]
     if len(seeds) < 2 and _is_cut_out(scene):
         return _everything(scene)
     seeds, owner, windows = _grow_plausible(scene, seeds)
@@ -69,7 +69,7 @@ def _grow_plausible(scene: Scene, seeds: list[_Seed]) -> tuple[list[_Seed], Labe
             (row, column, body) for body, seed in enumerate(seeds) for row, column in seed.cells.tolist()
         ]
         owner, windows = grow(scene, np.array(cells), np.array([seed.crown for seed in seeds]))
-        kept = [seed for k, seed in enumerate(seeds) if suits_a_head(measure(scene, owner, k, windows[k]))]
+        kept = [seed for k, seed in enumerate(seeds) if could_be_body(measure(scene, owner, k, windows[k]))]
         if len(kept) == len(seeds):
             return seeds, owner, windows
         seeds = kept

@@ -1,195 +1,238 @@
-"""Finds heads: a knob of the right width, clear of its surroundings, on top of something wider."""
+"""Finds heads: a round knob of the right width, clear of its surroundings, on top of a solid trunk."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from capture.compiled import kernel
-from capture.segmentation.grid import Array, Image, level_distance, linked, sample
+from capture.segmentation.grid import Array, Image, Indices, linked, sample
 from capture.segmentation.scene import NO_FLOOR, Scene
 
-_TOP_HEIGHT_M = (0.8, 2.25)
+_TOP_HEIGHT_M = (0.95, 2.25)
 _MIN_PIECE_M2 = 0.012
 _HEAD_WIDTH_M = (0.12, 0.29)
-_MIN_NECK_M = 0.06
-_MIN_TRUNK_M = 0.19
-_TRUNK_OVER_NECK = 1.4
+_MIN_NECK_M, _MIN_TRUNK_M = 0.06, 0.18
+_TRUNK_OVER_NECK, _TRUNK_OVER_CUT_HEAD = 1.35, 1.8
 _HEAD_DROPS_M = (0.045, 0.085, 0.125)
 _NECK_DROPS_M = (0.165, 0.205, 0.245)
-_TRUNK_DROPS_M = (0.34, 0.44, 0.54)
-_HEAD_DEPTH_M, _TRUNK_DEPTH_M = 0.25, 0.45
+_TRUNK_DROPS_M = (0.33, 0.4, 0.47, 0.54)
+_HEAD_LEAN_M, _TRUNK_LEAN_M, _ARM_IN_FRONT_M = 0.2, 0.45, 0.6
+_MIN_BULGE_M, _MAX_SLANT_M = 0.004, 0.1
 _HOLE_M = 0.03
-_MIN_SPACING_M = 0.28
 _ARC_SAMPLES, _ARC_RADIUS_M, _FACE_RADIUS_M, _CLEARANCE_M = 13, 0.17, 0.045, 0.11
+_MIN_SPACING_M = 0.28
 _MAX_CANDIDATES = 512
 
-SPINE_CELLS = len(_HEAD_DROPS_M + _NECK_DROPS_M + _TRUNK_DROPS_M)
+
+class _View(NamedTuple):
+    """The surroundings of a summit: metres across and down from it, as the sensor sees them."""
+
+    row: float
+    column: float
+    down_row: float  # cells per metre
+    down_column: float
+    cell_m: float
+    depth: float
+    recession: float  # how much deeper a plumb line gets for each metre that it seems to drop
+    foreshortening: float
 
 
-@kernel
-def find_heads(scene: Scene) -> list[Array]:
+def find_heads(scene: Scene) -> list[Indices]:
     """For each head, the (n, 2) rows and columns of a line of cells from the crown down the trunk."""
-    solid, points, up = scene.solid, scene.points, scene.axes[1]
-    sideways = abs(up[0]) > abs(up[1])  # a sensor mounted on its side
-    up_row, up_column = (0, int(np.sign(up[0]))) if sideways else (int(np.sign(up[1])), 0)
-    lowest, highest = -np.inf, np.inf
-    if scene.floor_level != NO_FLOOR:
-        lowest, highest = scene.floor_level + _TOP_HEIGHT_M[0], scene.floor_level + _TOP_HEIGHT_M[1]
-    spines, scores, count = np.zeros((_MAX_CANDIDATES, SPINE_CELLS, 2)), np.zeros(_MAX_CANDIDATES), 0
-    piece, area, pitch = scene.piece, scene.area, scene.pitch
-    for row in range(1, solid.shape[0] - 1):
-        for column in range(1, solid.shape[1] - 1):
-            depth = solid[row, column]
-            if depth <= 0 or not lowest < points[row, column, 1] < highest or count == _MAX_CANDIDATES:
-                continue
-            at_edge = sample(solid, row + 2 * up_row, column + 2 * up_column) < 0
-            if not at_edge and linked(depth, solid[row + up_row, column + up_column]):
-                continue
-            cell_m = depth * pitch[row, column]
-            if area[piece[row, column]] > _MIN_PIECE_M2 and _is_summit(
-                solid, row, column, up_row, up_column, cell_m
-            ):
-                scores[count] = _trace(scene, row, column, spines[count])
-                count += scores[count] > 0
-    heads: list[Array] = []
-    for _ in range(count):
-        best = scores.argmax()
-        scores[best], crown = 0, points[int(spines[best, 0, 0]), int(spines[best, 0, 1])]
-        for head in heads:
-            if level_distance(crown, points[int(head[0, 0]), int(head[0, 1])]) < _MIN_SPACING_M:
-                break
-        else:
-            heads.append(spines[best][spines[best, :, 0] >= 0])
+    spines = np.empty((_MAX_CANDIDATES, len(_HEAD_DROPS_M + _NECK_DROPS_M + _TRUNK_DROPS_M), 2), np.int64)
+    scores = np.empty(_MAX_CANDIDATES)
+    count = _scan(scene, spines, scores)
+    spines = spines[np.argsort(-scores[:count], kind="stable")]
+    heads = []
+    while len(spines):
+        heads.append(spines[0][spines[0, :, 0] >= 0])
+        offsets = scene.points[spines[:, 0, 0], spines[:, 0, 1]] - scene.points[tuple(spines[0, 0])]
+        spines = spines[np.hypot(offsets[:, 0], offsets[:, 2]) > _MIN_SPACING_M]
     return heads
 
 
 @kernel
-def _is_summit(solid: Image, row: int, column: int, up_row: int, up_column: int, cell_m: float) -> bool:
-    """Whether nothing of about the same depth lies just above."""
-    rise = 0.03 / cell_m
-    for across in (-rise * 1.5, 0.0, rise * 1.5):
-        other = sample(
-            solid, row + up_row * rise + up_column * across, column + up_column * rise + up_row * across
-        )
-        if other > 0 and abs(other - solid[row, column]) < _CLEARANCE_M:
+def _scan(scene: Scene, spines: Indices, scores: Array) -> int:
+    solid, z, points, piece, area, up = (
+        scene.solid,
+        scene.z,
+        scene.points,
+        scene.piece,
+        scene.area,
+        scene.axes[1],
+    )
+    sideways = abs(up[0]) > abs(up[1])  # a sensor mounted on its side
+    up_row, up_column = (0, 1 if up[0] > 0 else -1) if sideways else (1 if up[1] > 0 else -1, 0)
+    lowest, highest, count = -np.inf, np.inf, 0
+    if scene.floor_level != NO_FLOOR:
+        lowest, highest = scene.floor_level + _TOP_HEIGHT_M[0], scene.floor_level + _TOP_HEIGHT_M[1]
+    for row in range(1, solid.shape[0] - 1):
+        for column in range(1, solid.shape[1] - 1):
+            depth = solid[row, column]
+            if depth <= 0:
+                continue
+            r, c = row + up_row, column + up_column
+            at_edge = r == 0 or c == 0 or r == solid.shape[0] - 1 or c == solid.shape[1] - 1
+            if not at_edge and linked(depth, z[r, c]):
+                continue
+            if lowest < points[row, column, 1] < highest and area[piece[row, column]] > _MIN_PIECE_M2:
+                view = _view(row, column, depth, scene.rays, scene.pitch, up)
+                if count < len(scores) and view.foreshortening > 0.3 and _is_summit(solid, view):
+                    scores[count] = _trace(solid, z, view, spines[count])
+                    count += scores[count] > 0
+    return count
+
+
+@kernel
+def _view(row: int, column: int, depth: float, rays: Image, pitch: Image, up: Array) -> _View:
+    x, y = rays[row, column, 0] * up[2] - up[0], rays[row, column, 1] * up[2] - up[1]
+    length, cell_m = math.hypot(x, y), float(depth * pitch[row, column])
+    scale = 1 / (length * cell_m)
+    return _View(
+        float(row),
+        float(column),
+        y * scale,
+        x * scale,
+        cell_m,
+        float(depth),
+        -up[2] / length,
+        min(1.0, length),
+    )
+
+
+@kernel
+def _cell(view: _View, across: float, drop: float) -> tuple[float, float]:
+    return (
+        view.row + drop * view.down_row - across * view.down_column,
+        view.column + drop * view.down_column + across * view.down_row,
+    )
+
+
+@kernel
+def _at(image: Image, view: _View, across: float, drop: float) -> float:
+    row, column = _cell(view, across, drop)
+    return sample(image, row, column)
+
+
+@kernel
+def _is_summit(solid: Image, view: _View) -> bool:
+    for across in (-0.045, 0.0, 0.045):
+        if abs(_at(solid, view, across, -0.03) - view.depth) < _CLEARANCE_M:
             return False
     return True
 
 
 @kernel
-def _trace(scene: Scene, top_row: int, top_column: int, spine: Array) -> float:
+def _trace(solid: Image, z: Image, view: _View, spine: Indices) -> float:
     """Follows the shape down from a summit, filling `spine`. Returns 0 unless it is a head on a trunk."""
-    solid, points, up = scene.solid, scene.points, scene.axes[1]
-    depth, x, y = (
-        solid[top_row, top_column],
-        scene.rays[top_row, top_column, 0],
-        scene.rays[top_row, top_column, 1],
-    )
-    down_column, down_row = x * up[2] - up[0], y * up[2] - up[1]
-    foreshortening = math.hypot(down_column, down_row)
-    if foreshortening < 0.3:
+    middle = head_width = bulge = slant = 0.0
+    for k, drop in enumerate(_HEAD_DROPS_M):
+        if not abs(_at(solid, view, middle, drop) - view.depth) < _HEAD_LEAN_M:
+            return 0.0
+        left, right, left_depth, right_depth = _span(solid, view, middle, drop)
+        if not _MIN_NECK_M < right - left < _HEAD_WIDTH_M[1]:
+            return 0.0
+        middle, head_width = (left + right) / 2, max(head_width, right - left)
+        depth = _mark(spine, k, solid, view, middle, drop, _HEAD_LEAN_M)
+        bulge += ((left_depth + right_depth) / 2 - depth) / len(_HEAD_DROPS_M) if depth > 0 else 0.0
+        slant += (right_depth - left_depth) / len(_HEAD_DROPS_M)
+    if head_width < _HEAD_WIDTH_M[0] or bulge < _MIN_BULGE_M or abs(slant) > _MAX_SLANT_M or spine[0, 0] < 0:
         return 0.0
-    down_column, down_row = down_column / foreshortening, down_row / foreshortening
-    cell_m = depth * scene.pitch[top_row, top_column]
-    row, column, previous_drop, crown = float(top_row), float(top_column), 0.0, points[top_row, top_column]
-    head_width, neck_width, trunk_width, clear_ends, trunk_rows, rows_seen = 0.0, np.inf, 0.0, 0, 0, 0
-    spine[:] = -1
-    for k, drop in enumerate(_HEAD_DROPS_M + _NECK_DROPS_M + _TRUNK_DROPS_M):
-        is_head, is_trunk = drop <= _HEAD_DROPS_M[-1], drop >= _TRUNK_DROPS_M[0]
-        step = (drop - previous_drop) / cell_m * (min(1.0, foreshortening) if is_trunk else 1.0)
-        row, column, previous_drop = row + down_row * step, column + down_column * step, drop
-        if sample(solid, row, column) < 0:
-            break
-        rows_seen += is_trunk
-        reach = _HEAD_DEPTH_M if is_head else _TRUNK_DEPTH_M
-        if is_trunk:
-            width, shift = _breadth(solid, points, crown, row, column, -down_column, down_row, cell_m)
-            trunk_width, trunk_rows = max(trunk_width, width), trunk_rows + (width > _MIN_TRUNK_M)
-            shift = min(max(shift, -0.06 / cell_m), 0.06 / cell_m)
-        elif _is_near(solid, points, crown, row, column, reach):
-            left, left_clear = _run(solid, scene.z, row, column, down_column, -down_row, cell_m)
-            right, right_clear = _run(solid, scene.z, row, column, -down_column, down_row, cell_m)
-            width = (left + right + 1) * cell_m
-            shift = (right - left) / 2 if width < _HEAD_WIDTH_M[1] else 0.0
-            if is_head:
-                if not _MIN_NECK_M < width < _HEAD_WIDTH_M[1]:
-                    return 0.0
-                head_width, clear_ends = max(head_width, width), clear_ends + left_clear + right_clear
-            if drop >= _HEAD_DROPS_M[-1]:
-                neck_width = min(neck_width, width)
-        elif is_head:
-            return 0.0
-        else:
-            continue  # a beard or a collar can read nothing
-        row, column = row - down_column * shift, column + down_row * shift
-        if _is_near(solid, points, crown, row, column, reach):
-            spine[k] = int(row + 0.5), int(column + 0.5)
-        if drop == _HEAD_DROPS_M[-1] and (head_width < _HEAD_WIDTH_M[0] or clear_ends < 3):
-            return 0.0
-        if drop == _HEAD_DROPS_M[-1] and not _stands_clear(scene.z, spine[1], down_row, down_column, cell_m):
-            return 0.0
-    is_trunk = trunk_rows >= max(1, rows_seen - 1) and trunk_width > _TRUNK_OVER_NECK * neck_width
-    if not is_trunk or spine[0, 0] < 0:
+    clearance, is_cut = _clearance(z, view, middle)
+    if clearance < 0.7:
         return 0.0
-    return 1 + clear_ends / 6 + trunk_width - 4 * abs(head_width - 0.17) + 0.5 * (crown[1] + 2)
+
+    neck_width = right - left
+    for k, drop in enumerate(_NECK_DROPS_M, len(_HEAD_DROPS_M)):
+        if (
+            _mark(spine, k, solid, view, middle, drop, _TRUNK_LEAN_M) > 0
+        ):  # a beard or a collar can read nothing
+            left, right, _, _ = _span(solid, view, middle, drop)
+            neck_width = min(neck_width, right - left)
+            middle = (left + right) / 2 if right - left < _HEAD_WIDTH_M[1] else middle
+
+    trunk_width, trunk_rows, rows_in_view = 0.0, 0, 0
+    for k, drop in enumerate(_TRUNK_DROPS_M, len(_HEAD_DROPS_M) + len(_NECK_DROPS_M)):
+        width, shift = _trunk_row(solid, view, middle, drop * view.foreshortening)
+        middle += min(max(shift, -0.05), 0.05)
+        rows_in_view += _at(solid, view, middle, drop * view.foreshortening) >= 0
+        trunk_width, trunk_rows = max(trunk_width, width), trunk_rows + (width > _MIN_TRUNK_M)
+        _mark(spine, k, solid, view, middle, drop * view.foreshortening, _TRUNK_LEAN_M)
+    least_trunk = _TRUNK_OVER_CUT_HEAD * head_width if is_cut else _TRUNK_OVER_NECK * neck_width
+    if trunk_rows < max(2, rows_in_view - 1) or trunk_width < least_trunk:
+        return 0.0
+    return 1 + clearance + trunk_width + trunk_rows / 4 - 4 * abs(head_width - 0.17)
 
 
 @kernel
-def _stands_clear(z: Image, centre: Array, down_row: float, down_column: float, cell_m: float) -> bool:
-    """Whether the face is one surface, and an arc over it from ear to ear shows mostly what lies well behind."""
-    depth, clear, face = sample(z, centre[0], centre[1]), 0, 0
-    for k in range(_ARC_SAMPLES):
-        angle = math.pi * k / (_ARC_SAMPLES - 1)
-        rise, across = math.sin(angle) / cell_m, math.cos(angle) / cell_m
-        row_step, column_step = (
-            across * down_column - rise * down_row,
-            -across * down_row - rise * down_column,
-        )
-        around = sample(z, centre[0] + _ARC_RADIUS_M * row_step, centre[1] + _ARC_RADIUS_M * column_step)
-        clear += around <= 0 or around > depth + _CLEARANCE_M
-        within = sample(z, centre[0] - _FACE_RADIUS_M * row_step, centre[1] - _FACE_RADIUS_M * column_step)
-        face += abs(within - depth) < _CLEARANCE_M
-    return depth > 0 and min(clear, face) >= 0.7 * _ARC_SAMPLES
+def _mark(
+    spine: Indices, k: int, solid: Image, view: _View, across: float, drop: float, lean: float
+) -> float:
+    """Puts a cell on the spine and returns its depth, if it is within `lean` of the plumb line; else 0."""
+    depth, (row, column) = _at(solid, view, across, drop), _cell(view, across, drop)
+    is_near = depth > 0 and abs(depth - view.depth - drop * view.recession) < lean
+    spine[k, 0], spine[k, 1] = (int(row + 0.5), int(column + 0.5)) if is_near else (-1, -1)
+    return depth if is_near else 0.0
 
 
 @kernel
-def _is_near(solid: Image, points: Image, crown: Image, row: float, column: float, reach: float) -> bool:
-    if sample(solid, row, column) <= 0:
-        return False
-    return level_distance(points[int(row + 0.5), int(column + 0.5)], crown) < reach
+def _span(solid: Image, view: _View, middle: float, drop: float) -> tuple[float, float, float, float]:
+    """Where one surface ends to the left and to the right, and its depth at each end."""
+    left, left_depth = _end(solid, view, middle, drop, -view.cell_m)
+    right, right_depth = _end(solid, view, middle, drop, view.cell_m)
+    return left, right, left_depth, right_depth
 
 
 @kernel
-def _run(
-    solid: Image, z: Image, row: float, column: float, row_step: float, column_step: float, cell_m: float
-) -> tuple[int, bool]:
-    """How many cells the surface goes on in one direction, and whether it then ends against something farther."""
-    depth, length = sample(solid, row, column), 0
-    for step in range(1, int(_HEAD_WIDTH_M[1] / cell_m) + 2):
-        other = sample(solid, row + step * row_step, column + step * column_step)
+def _end(solid: Image, view: _View, start: float, drop: float, step: float) -> tuple[float, float]:
+    depth, end, across = _at(solid, view, start, drop), start, start + step
+    while abs(across - start) < _HEAD_WIDTH_M[1] + abs(step):
+        other = _at(solid, view, across, drop)
         if linked(depth, other):
-            depth, length = other, step
-            continue
-        beyond = sample(z, row + step * row_step, column + step * column_step)
-        if beyond != 0 or (step - length) * cell_m > _HOLE_M:
-            return length, beyond == 0 or beyond > depth
-    return length, False
+            depth, end = other, across
+        elif other != 0 or abs(across - end) > _HOLE_M:
+            break
+        across += step
+    return end + step / 2, depth
 
 
 @kernel
-def _breadth(
-    solid: Image,
-    points: Image,
-    crown: Image,
-    row: float,
-    column: float,
-    row_step: float,
-    column_step: float,
-    cell_m: float,
-) -> tuple[float, float]:
-    """How much of a line across the trunk is filled, in metres, and where its middle is, in cells."""
-    filled = moment = 0
-    for step in range(-int(0.3 / cell_m), int(0.3 / cell_m) + 1):
-        if _is_near(solid, points, crown, row + step * row_step, column + step * column_step, _TRUNK_DEPTH_M):
-            filled, moment = filled + 1, moment + step
-    return filled * cell_m, moment / max(1, filled)
+def _clearance(z: Image, view: _View, middle: float) -> tuple[float, bool]:
+    """The share of an arc from ear to ear that shows nothing or what lies well behind, and whether the frame cuts it.
+
+    It is 0 unless the face is one surface.
+    """
+    drop, clear, face = _HEAD_DROPS_M[1], 0.0, 0
+    depth = _at(z, view, middle, drop)
+    for k in range(_ARC_SAMPLES):
+        across, rise = math.cos(math.pi * k / (_ARC_SAMPLES - 1)), math.sin(math.pi * k / (_ARC_SAMPLES - 1))
+        around = _at(z, view, middle + _ARC_RADIUS_M * across, drop - _ARC_RADIUS_M * rise)
+        clear += 1.0 if around <= 0 or around > depth + _CLEARANCE_M else 0.5 * (around < depth - 0.3)
+        face += (
+            abs(_at(z, view, middle + _FACE_RADIUS_M * across, drop + _FACE_RADIUS_M * rise) - depth)
+            < _CLEARANCE_M
+        )
+    # Many sensors leave a blank border inside the frame.
+    is_cut = _at(z, view, middle, -0.03) <= 0 and _at(z, view, middle, -0.03 - 12 * view.cell_m) < 0
+    return clear / _ARC_SAMPLES * (face >= 0.7 * _ARC_SAMPLES), is_cut
+
+
+@kernel
+def _trunk_row(solid: Image, view: _View, middle: float, drop: float) -> tuple[float, float]:
+    """The width of the unbroken stretch under the head, arms in front included, and its centre's offset."""
+    plumb = view.depth + drop * view.recession
+    start = _at(solid, view, middle, drop)
+    if start <= 0 or not -_ARM_IN_FRONT_M < start - plumb < _TRUNK_LEAN_M:
+        return 0.0, 0.0
+    farthest, left, right, breaks = max(start, plumb) + 0.2, 0.0, 0.0, 0
+    for step in (-view.cell_m, view.cell_m):
+        across, end, previous = step, 0.0, start
+        while abs(across) < 0.32 and abs(across - end) < _HOLE_M + abs(step):
+            depth = _at(solid, view, middle + across, drop)
+            if depth > 0 and plumb - _ARM_IN_FRONT_M < depth < farthest:
+                breaks += abs(across) < 0.15 and not linked(previous, depth)
+                end, previous = across, depth
+            across += step
+        left, right = min(left, end), max(right, end)
+    return (right - left + view.cell_m) * (breaks <= 2), (left + right) / 2
