@@ -1,0 +1,158 @@
+"""A cloud seen again by an ideal camera that looks straight at it, on a grid of fixed metric size.
+
+Whatever the sensor, its lens or the distance, the network and the solver get the same kind of picture, and
+averaging within a cell removes noise. The view shares the camera's centre, so nothing new is hidden.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from capture.cloud import BodyCloud
+from fitting.kinematics import F32, F64
+
+ROWS, COLUMNS = 128, 96
+CELL = 0.02  # metres, at the body's distance
+_SAME_SURFACE_MM = 60
+_OCCLUDING_JUMP_MM = 110
+# What `View.edges` sums for each cell, over the pixel borders in it where the body ends.
+EDGE_COUNT, EDGE_X, EDGE_Y, EDGE_Z, EDGE_NORMAL_X, EDGE_NORMAL_Y, EDGE_UNSEEN = range(7)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """`rotation` takes camera axes to the view's. `focal` is in cells; `points` has z = 0 in empty cells."""
+
+    rotation: F64
+    distance: float
+    up: F64
+    points: F32  # (ROWS, COLUMNS, 3)
+    edges: F32  # (ROWS, COLUMNS, 7)
+    sources: NDArray[np.int32]  # a flat index into the cloud's crop for each cell
+
+    @property
+    def focal(self) -> float:
+        return self.distance / CELL
+
+    @property
+    def filled(self) -> NDArray[np.bool_]:
+        return self.points[..., 2] > 0
+
+    @property
+    def level_forward(self) -> F64:
+        """The horizontal direction away from the camera."""
+        return np.array([0.0, self.up[2], -self.up[1]])
+
+    def to_grid(self, points: F32 | F64) -> F64:
+        """View points (n, 3) as column, row, and horizontal distance behind the body's centre."""
+        cells = points[:, :2] / points[:, 2:] * self.focal + (COLUMNS / 2, ROWS / 2)
+        return np.column_stack([cells, (points - (0, 0, self.distance)) @ self.level_forward])
+
+    def from_grid(self, places: F32 | F64) -> F64:
+        rays = np.column_stack([(places[:, :2] - (COLUMNS / 2, ROWS / 2)) / self.focal, np.ones(len(places))])
+        reach = (places[:, 2] + self.distance * self.level_forward[2]) / (rays @ self.level_forward)
+        return np.asarray(rays * reach[:, None])
+
+
+def look_at(cloud: BodyCloud) -> View:
+    """The cloud must hold at least one point."""
+    rays = cloud.lens.rays()
+    centre = _centroid(cloud.depth_mm, rays, *cloud.origin)
+    distance = float(np.linalg.norm(centre))
+    forward, up = centre / distance, np.array(cloud.up)
+    down = forward * (up @ forward) - up
+    down /= np.linalg.norm(down)
+    right = down[[1, 2, 0]] * forward[[2, 0, 1]] - down[[2, 0, 1]] * forward[[1, 2, 0]]
+    rotation = np.array([right, down, forward])
+    pixel = distance / CELL / cloud.lens.fx  # a pixel's width in cells
+    grids = _resample(cloud.depth_mm, cloud.hidden, rays, *cloud.origin, rotation, distance / CELL, pixel)
+    return View(rotation, distance, rotation @ up, *grids)
+
+
+@njit(cache=True)
+def _centroid(depth_mm: NDArray[np.uint16], rays: F32, left: int, top: int) -> F64:
+    x = y = z = count = 0.0
+    for row in range(depth_mm.shape[0]):
+        for column in range(depth_mm.shape[1]):
+            here = depth_mm[row, column]
+            if here > 0 and not np.isnan(rays[top + row, left + column, 0]):
+                x += rays[top + row, left + column, 0] * here
+                y += rays[top + row, left + column, 1] * here
+                z += here
+                count += 1000
+    return np.array([x, y, z]) / count
+
+
+@njit(cache=True, fastmath={"contract", "arcp"}, inline="always")
+def _turn(rotation: F64, x: float, y: float) -> tuple[float, float, float]:
+    """A camera ray's place on the view's image plane, and its view depth per unit of camera depth."""
+    z = rotation[2, 0] * x + rotation[2, 1] * y + rotation[2, 2]
+    return (
+        (rotation[0, 0] * x + rotation[0, 1] * y + rotation[0, 2]) / z,
+        (rotation[1, 0] * x + rotation[1, 1] * y + rotation[1, 2]) / z,
+        z,
+    )
+
+
+@njit(cache=True, fastmath={"contract", "arcp"})
+def _resample(
+    depth_mm: NDArray[np.uint16],
+    hidden: NDArray[np.bool_],
+    rays: F32,
+    left: int,
+    top: int,
+    rotation: F64,
+    focal: float,
+    pixel: float,
+) -> tuple[F32, F32, NDArray[np.int32]]:
+    points, edges = np.zeros((ROWS, COLUMNS, 3), np.float32), np.zeros((ROWS, COLUMNS, 7), np.float32)
+    counts, sources = np.zeros((ROWS, COLUMNS), np.float32), np.zeros((ROWS, COLUMNS), np.int32)
+    first_mm = np.zeros((ROWS, COLUMNS), np.int32)
+    height, width = depth_mm.shape
+    spread = 0.3 * pixel if pixel > 0.7 else 0.0  # a pixel as large as a cell must leave no gaps
+    for row in range(height):
+        for column in range(width):
+            here = np.int32(depth_mm[row, column])
+            if here == 0:
+                continue
+            x, y, z = _turn(rotation, rays[top + row, left + column, 0], rays[top + row, left + column, 1])
+            z *= here / 1000
+            u, v = x * focal + COLUMNS / 2, y * focal + ROWS / 2
+            if not (z > 0 and spread <= u < COLUMNS - spread and spread <= v < ROWS - spread):
+                continue
+            for i in range(int(v - spread), int(v + spread) + 1):
+                for j in range(int(u - spread), int(u + spread) + 1):
+                    if counts[i, j] == 0 or here < first_mm[i, j] - _SAME_SURFACE_MM:
+                        first_mm[i, j], sources[i, j], counts[i, j] = here, row * width + column, 0
+                        points[i, j, 0] = points[i, j, 1] = points[i, j, 2] = 0
+                    if here <= first_mm[i, j] + _SAME_SURFACE_MM:
+                        counts[i, j] += 1
+                        points[i, j, 0] += x * z
+                        points[i, j, 1] += y * z
+                        points[i, j, 2] += z
+            for down, across in ((0, 1), (0, -1), (1, 0), (-1, 0)):
+                r, c = row + down, column + across
+                inside = 0 <= r < height and 0 <= c < width
+                beside = np.int32(depth_mm[r, c]) if inside else 0
+                if beside != 0 and beside < here + _OCCLUDING_JUMP_MM:
+                    continue
+                edge = edges[int(v), int(u)]
+                seen = 0 <= top + r < rays.shape[0] and 0 <= left + c < rays.shape[1]
+                if not seen or (inside and hidden[r, c]) or np.isnan(rays[top + r, left + c, 0]):
+                    edge[EDGE_UNSEEN] += 1
+                    continue
+                next_x, next_y, _ = _turn(rotation, rays[top + r, left + c, 0], rays[top + r, left + c, 1])
+                edge[EDGE_COUNT] += 1
+                edge[EDGE_X] += (x + next_x) / 2
+                edge[EDGE_Y] += (y + next_y) / 2
+                edge[EDGE_Z] += z
+                edge[EDGE_NORMAL_X] += (next_x - x) * focal
+                edge[EDGE_NORMAL_Y] += (next_y - y) * focal
+    for i in range(ROWS):
+        for j in range(COLUMNS):
+            if counts[i, j] > 0:
+                for axis in range(3):
+                    points[i, j, axis] /= counts[i, j]
+    return points, edges, sources

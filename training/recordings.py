@@ -1,0 +1,106 @@
+"""Make the bundled recordings: `python -m training.recordings`.
+
+With `--benchmark DIR`, write the same story there at 640x576, from the shipped model and without torch.
+"""
+
+import argparse
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from capture.frame import DepthFrame
+from capture.lens import Lens
+from capture.recording import RecordingWriter
+from fitting.model import SHAPE_SIZE, load_model
+from fitting.rig import Body
+from training.paths import ROOT
+from training.population import population
+from training.simulator import motions, sensors
+from training.simulator.outfits import Outfit, Person, dress
+from training.simulator.room import FRAME_RATE, Room
+from training.simulator.stage import aimed_camera, place
+
+SEED = 20
+NAMES = ("sim-a", "sim-b", "sim-c")
+_VISITORS = (0, 1, None, 2)  # None is the stranger
+_SPOT = 2.3
+_EMPTY_FRAMES = 6
+# The bundled files keep every third frame, and coarse depths behind the people, to stay small.
+_BUNDLED_FRAME_STEP = 3
+_BACKGROUND_MM, _BACKGROUND_STEP_MM = 3300, 32
+
+
+def write_story(folder: Path, bodies: list[Body], lens: Lens, compact: bool) -> None:
+    """Three people enrol; then they and a stranger each walk in, stand and walk out, in the same clothes."""
+    rng = np.random.default_rng(SEED)
+    outfits = [dress(Person.draw(body, index % 2 == 1, rng), rng) for index, body in enumerate(bodies)]
+    room = Room(aimed_camera(lens, 1.15, _SPOT, rng), sensors.Sensor(lens), rng)
+    (folder / "enroll").mkdir(parents=True, exist_ok=True)
+    step = _BUNDLED_FRAME_STEP if compact else 1
+
+    def film(outfit: Outfit, motion: motions.Motion, first: int) -> Iterator[DepthFrame]:
+        dressed, frames = outfit.worn(rng), int(motion.duration_s * FRAME_RATE)
+        for index in range(0, frames, step):
+            now = motion.at(index / FRAME_RATE)
+            yield room.frame(first + index, [place(dressed, outfit, now.pose, now.x, now.z, now.yaw).mesh])[0]
+
+    def save(path: Path, frames: Iterator[DepthFrame]) -> None:
+        with RecordingWriter(path, overwrite=True) as writer:
+            for index, frame in enumerate(frames):
+                writer.write(replace(_coarsened(frame) if compact else frame, index=index))
+
+    for name, outfit in zip(NAMES, outfits, strict=False):
+        standing = motions.act(outfit.person, 0, _SPOT, 0, "stand", 0, 2.0, rng)
+        save(folder / "enroll" / f"{name}.mcap", film(outfit, standing, 0))
+
+    truth: list[dict[str, str | float | None]] = []
+
+    def visits() -> Iterator[DepthFrame]:
+        index = 0
+        for visitor in _VISITORS:
+            outfit = outfits[-1 if visitor is None else visitor]
+            person, spot = outfit.person, (rng.normal(0, 0.1), _SPOT + rng.normal(0, 0.1))
+            motion = motions.in_turn(
+                motions.walk(person, (-1.7, 2.6), spot, rng),
+                motions.act(person, *spot, rng.normal(0, 0.15), "stand", 0.5, 2.4, rng),
+                motions.walk(person, spot, (1.7, 2.5), rng),
+            )
+            yield from film(outfit, motion, index)
+            start, index = index, index + int(motion.duration_s * FRAME_RATE / step + 1) * step
+            name = None if visitor is None else NAMES[visitor]
+            truth.append(
+                {"name": name, "start_s": round(start / FRAME_RATE, 2), "end_s": round(index / FRAME_RATE, 2)}
+            )
+            for _ in range(_EMPTY_FRAMES * _BUNDLED_FRAME_STEP // step):
+                yield room.frame(index, [])[0]
+                index += step
+
+    save(folder / "visit.mcap", visits())
+    (folder / "visit.json").write_text(json.dumps(truth, indent=1) + "\n")
+
+
+def _coarsened(frame: DepthFrame) -> DepthFrame:
+    depth = frame.depth_mm
+    return replace(
+        frame, depth_mm=np.where(depth > _BACKGROUND_MM, depth - depth % _BACKGROUND_STEP_MM, depth)
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--benchmark", type=Path, metavar="DIR")
+    folder, count = parser.parse_args().benchmark, len(NAMES) + 1
+    if folder:
+        shapes = np.random.default_rng(SEED).normal(size=(count, SHAPE_SIZE))
+        write_story(
+            folder, [load_model().body(shape) for shape in shapes], sensors.AZURE_UNBINNED, compact=False
+        )
+    else:
+        write_story(ROOT / "recordings", population("benchmark")[:count], sensors.AZURE_BINNED, compact=True)
+
+
+if __name__ == "__main__":
+    main()

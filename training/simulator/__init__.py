@@ -1,0 +1,1 @@
+"""Simulated people, rooms and sensors. Takes any body on our skeleton and needs no torch."""
