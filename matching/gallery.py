@@ -1,0 +1,200 @@
+"""The enrolled people: their templates, and the views from which a new body model can remake them."""
+
+import sqlite3
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capture.errors import InputError
+from matching.gallery_file import compact, reading, writing
+
+MAX_NAME_LENGTH = 100
+_STORED_FLOAT = np.dtype("<f4")
+_CONTROL_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
+_DIRECTION_OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One look at a person: a serialised cloud, and what the body model made of it."""
+
+    cloud: bytes
+    coefficients: NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Enrolment:
+    """What one source showed of a person."""
+
+    template: NDArray[np.float32]
+    views: tuple[View, ...]
+    model_id: str
+
+
+@dataclass(frozen=True)
+class Person:
+    """`enrolments` counts those that the present body model can use. `enrolled_at` is the latest, in UTC."""
+
+    name: str
+    enrolments: int
+    enrolled_at: str
+
+
+def clean_name(name: str) -> str:
+    """The name as it is stored: trimmed, and composed so that accents match however they were typed."""
+    name = unicodedata.normalize("NFC", name).strip()
+    if not name:
+        raise InputError("the name is empty")
+    if len(name) > MAX_NAME_LENGTH:
+        raise InputError(f"the name has {len(name)} characters, and the limit is {MAX_NAME_LENGTH}")
+    for character in name:
+        if (
+            unicodedata.category(character) in _CONTROL_CATEGORIES
+            or unicodedata.bidirectional(character) in _DIRECTION_OVERRIDES
+        ):
+            raise InputError(f"the name {name!a} holds a control character or is not valid text")
+    return name
+
+
+class Gallery:
+    """A gallery file, made by the first write. Each call is one transaction on a connection of its own."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+
+    def __contains__(self, name: str) -> bool:
+        with reading(self.path) as database:
+            found = database.execute("SELECT 1 FROM enrolments WHERE name = ?", (clean_name(name),))
+            return found.fetchone() is not None
+
+    def is_empty(self) -> bool:
+        return self.model_id() is None
+
+    def require(self, name: str) -> str:
+        """The stored form of a name that must be enrolled."""
+        if name not in self:
+            raise InputError(f"nobody named '{clean_name(name)}' is enrolled in {self.path}")
+        return clean_name(name)
+
+    def add(self, name: str, enrolments: Iterable[Enrolment]) -> None:
+        """Adds all of the enrolments to this person, or none."""
+        name, enrolments = clean_name(name), list(enrolments)
+        if not enrolments:
+            raise InputError(f"there is nothing to enrol for '{name}'")
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        with writing(self.path) as database:
+            model_id = _model_id(database) or enrolments[0].model_id
+            database.execute("UPDATE state SET model_id = ?", (model_id,))
+            for enrolment in enrolments:
+                row = database.execute(
+                    "INSERT INTO enrolments (name, enrolled_at) VALUES (?, ?) RETURNING id", (name, now)
+                )
+                _store(database, row.fetchone()[0], enrolment, model_id)
+
+    def remove(self, name: str) -> None:
+        """Erases the person from the file, with the metric that was learned from them."""
+        name = self.require(name)
+        with writing(self.path) as database:
+            database.execute("DELETE FROM enrolments WHERE name = ?", (name,))
+            database.execute("DELETE FROM metric")
+            database.execute("UPDATE state SET model_id = NULL WHERE NOT EXISTS (SELECT 1 FROM enrolments)")
+        compact(self.path)
+
+    def people(self) -> list[Person]:
+        query = "SELECT name, count(template), max(enrolled_at) FROM enrolments GROUP BY name ORDER BY name"
+        with reading(self.path) as database:
+            return [Person(*row) for row in database.execute(query)]
+
+    def revision(self) -> int:
+        """A number that changes whenever any process writes; 0 before the first write."""
+        with reading(self.path) as database:
+            return int(database.execute("SELECT revision FROM state").fetchone()[0])
+
+    def model_id(self) -> str | None:
+        """The body model that every template was made with; None while nobody is enrolled."""
+        with reading(self.path) as database:
+            return _model_id(database)
+
+    def templates(self) -> tuple[list[str], NDArray[np.float32]]:
+        """A name and a row for each enrolment, oldest first. An empty gallery's matrix is (0, 0)."""
+        query = "SELECT name, template FROM enrolments WHERE template IS NOT NULL ORDER BY id"
+        with reading(self.path) as database:
+            rows = database.execute(query).fetchall()
+        values = _from_blob(b"".join(template for _, template in rows))
+        return [name for name, _ in rows], values.reshape(len(rows), -1 if rows else 0)
+
+    def enrolments(self) -> Iterator[tuple[str, Enrolment]]:
+        """The rows of `templates`, with their views. Writers wait until the iteration ends."""
+        query = "SELECT id, name, template FROM enrolments WHERE template IS NOT NULL ORDER BY id"
+        with reading(self.path) as database:
+            model_id = _model_id(database) or ""
+            for row, name, template in database.execute(query):
+                yield name, Enrolment(_from_blob(template), _views(database, row), model_id)
+
+    def metric(self) -> NDArray[np.float32] | None:
+        """The metric that was adapted to these people, if there is one."""
+        with reading(self.path) as database:
+            stored = database.execute("SELECT rows, matrix FROM metric").fetchone()
+        return None if stored is None else _from_blob(stored[1]).reshape(stored[0], -1)
+
+    def set_metric(self, matrix: NDArray[np.floating] | None) -> None:
+        with writing(self.path) as database:
+            database.execute("DELETE FROM metric")
+            if matrix is not None:
+                database.execute("INSERT INTO metric VALUES (?, ?)", (len(matrix), _to_blob(matrix, 2)))
+
+    def refit(self, model_id: str, remake: Callable[[str, tuple[View, ...]], Enrolment | None]) -> None:
+        """Moves the gallery to another body model in one transaction, unless it is there already.
+
+        `remake` gets each enrolment's name and views. Where it returns None the views are kept for a
+        later model, and the enrolment has no template until then.
+        """
+        if self.model_id() in (None, model_id):
+            return
+        with writing(self.path) as database:
+            if _model_id(database) in (None, model_id):  # another process got there first
+                return
+            database.execute("UPDATE enrolments SET template = NULL")
+            for row, name in database.execute("SELECT id, name FROM enrolments ORDER BY id").fetchall():
+                if (enrolment := remake(name, _views(database, row))) is not None:
+                    _store(database, row, enrolment, model_id)
+            database.execute("DELETE FROM metric")
+            database.execute("UPDATE state SET model_id = ?", (model_id,))
+
+
+def _model_id(database: sqlite3.Connection) -> str | None:
+    model_id: str | None = database.execute("SELECT model_id FROM state").fetchone()[0]
+    return model_id
+
+
+def _views(database: sqlite3.Connection, row: int) -> tuple[View, ...]:
+    stored = database.execute("SELECT cloud, coefficients FROM views WHERE enrolment = ? ORDER BY id", (row,))
+    return tuple(View(cloud, _from_blob(coefficients)) for cloud, coefficients in stored)
+
+
+def _store(database: sqlite3.Connection, row: int, enrolment: Enrolment, model_id: str) -> None:
+    template = _to_blob(enrolment.template, 1)
+    other = database.execute("SELECT length(template) FROM enrolments WHERE template IS NOT NULL").fetchone()
+    if enrolment.model_id != model_id or (other is not None and other[0] != len(template)):
+        raise InputError(f"the gallery holds templates of another body model ({model_id})")
+    database.execute("UPDATE enrolments SET template = ? WHERE id = ?", (template, row))
+    database.execute("DELETE FROM views WHERE enrolment = ?", (row,))
+    database.executemany(
+        "INSERT INTO views (enrolment, coefficients, cloud) VALUES (?, ?, ?)",
+        [(row, _to_blob(view.coefficients, 1), view.cloud) for view in enrolment.views],
+    )
+
+
+def _to_blob(values: NDArray[np.floating], dimensions: int) -> bytes:
+    if values.ndim != dimensions or values.size == 0 or not np.isfinite(values).all():
+        raise ValueError(f"expected finite numbers in {dimensions} dimensions, in a shape of {values.shape}")
+    return values.astype(_STORED_FLOAT).tobytes()
+
+
+def _from_blob(blob: bytes) -> NDArray[np.float32]:
+    return np.frombuffer(blob, _STORED_FLOAT).astype(np.float32)
