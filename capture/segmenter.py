@@ -35,9 +35,9 @@ class Segmenter:
             self._survey(frame, z, grid)
         up = self._up(frame)
         scene = build_scene(z, grid, level_axes(up), self.floor, self._wall_slabs)
-        furniture = self._furniture.recognise(scene.solid)
-        bodies = find_bodies(scene, self._tracker.expected_chests(frame.time_s), furniture)
-        self._furniture.remove_from(bodies, furniture, scene.points[..., 1])
+        familiarity = self._furniture.recognise(scene.solid)
+        bodies = find_bodies(scene, self._tracker.expected_chests(frame.time_s), familiarity)
+        self._furniture.remove_from(bodies.owner, bodies.windows, familiarity, scene.points)
         soles = [
             attach_feet(scene, bodies.owner, bodies.windows, body) for body in range(len(bodies.windows))
         ]

@@ -1,147 +1,172 @@
-"""Decides which cells are whose: seeds from heads, tracks and lone figures, grown and then checked."""
+"""Decides which cells are whose: seeds from heads, tracks and lone figures, grown and then judged."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import combinations
 
 import numpy as np
 
 from capture.compiled import kernel
-from capture.segmentation.figure import MIN_AREA_M2, is_person_alone, measure, could_be_body
-from capture.segmentation.grid import Array, Indices, Labels, Mask
-from capture.segmentation.growth import MAX_AREA_M2, NOBODY, REACH_M, grow
+from capture.segmentation import likeness
+from capture.segmentation.cut_out import is_cut_out, whole_cut_out
+from capture.segmentation.figure import Figure, measure
+from capture.segmentation.furniture import FURNITURE, Familiarity, novelty
+from capture.segmentation.grid import Array, Indices, Labels
+from capture.segmentation.growth import NOBODY, REACH_M, grow
 from capture.segmentation.heads import find_heads
 from capture.segmentation.limbs import attach_limbs
-from capture.segmentation.scene import NO_FLOOR, Scene
+from capture.segmentation.scene import Scene
 
 MAX_BODIES = 16
 _HEAD_FROM_CHEST_M = 0.7
 _CHEST_SEARCH_M = 0.25
 _CHEST_BELOW_CROWN_M = 0.4
-_MAX_HEIGHT_M = 2.75
+_SIDE_CELLS = 12  # many sensors leave a blank border
+
+
+class _Clue(Enum):
+    HEAD = auto()
+    TRACK = auto()
+    OUTLINE = auto()
 
 
 @dataclass(frozen=True, eq=False)
 class _Seed:
+    clue: _Clue
     cells: Indices
-    crown: Array
-    is_recognised: bool  # by its shape in this frame, rather than by having been here before
+    crown: Array  # where the trunk stands, at the height of the top of the head
+    is_tracked: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Bodies:
-    """`owner` is each cell's body, or NOBODY. The rest is by body."""
+    """`owner` is each cell's body, or NOBODY. A body is `recognised` by its shape, or else only followed."""
 
     owner: Labels
     windows: Indices
     recognised: list[bool]
 
 
-def find_bodies(scene: Scene, expected_chests: list[Array], furniture: Mask) -> Bodies:
-    """A body that was at one of `expected_chests` is followed even when its head is lost from view."""
-    seeds = [_seed(scene, spine, True) for spine in find_heads(scene)][:MAX_BODIES]
-    if len(seeds) < 2 and _is_cut_out(scene):
-        return _everything(scene)
-    seeds, owner, windows = _grow_plausible(scene, seeds)
-    more = _followed(scene, seeds, expected_chests, furniture)
-    more += _lone_figures(scene, _pieces(scene, seeds + more))
-    if more:
-        seeds, owner, windows = _grow_plausible(scene, (seeds + more)[:MAX_BODIES])
-    if seeds:
-        attach_limbs(scene, owner, windows, np.array([seed.crown for seed in seeds]), _pieces(scene, seeds))
-    return Bodies(owner, windows, [seed.is_recognised for seed in seeds])
+def find_bodies(scene: Scene, expected_chests: list[Array], familiarity: Familiarity) -> Bodies:
+    """A body that was at one of `expected_chests` is followed even when it no longer looks like one."""
+    seeds, headless_chests = _heads(scene, expected_chests)
+    seeds += _followed(scene, seeds, headless_chests, familiarity)
+    seeds += _lone_figures(scene, seeds, familiarity)
+    bodies = _grow_plausible(scene, seeds[:MAX_BODIES], familiarity)
+    if len(bodies.windows) < 2 and is_cut_out(scene):
+        return Bodies(*whole_cut_out(scene), [True])
+    return bodies
 
 
-def _seed(scene: Scene, cells: Indices, is_recognised: bool, top: float | None = None) -> _Seed:
-    points = scene.points[cells[:, 0], cells[:, 1]]
-    crown = points.mean(axis=0, dtype=np.float64)
-    crown[1] = points[:, 1].max() if top is None else top
-    return _Seed(cells, crown, is_recognised)
-
-
-def _pieces(scene: Scene, seeds: list[_Seed]) -> Labels:
-    cells = np.vstack([np.empty((0, 2), np.int64), *(seed.cells for seed in seeds)])
-    return np.asarray(scene.piece[cells[:, 0], cells[:, 1]])
-
-
-def _grow_plausible(scene: Scene, seeds: list[_Seed]) -> tuple[list[_Seed], Labels, Indices]:
+def _grow_plausible(scene: Scene, seeds: list[_Seed], familiarity: Familiarity) -> Bodies:
     """Grows the seeds, dropping those that make no body, so that their cells go to the rest."""
     while seeds:
         cells = [
             (row, column, body) for body, seed in enumerate(seeds) for row, column in seed.cells.tolist()
         ]
-        owner, windows = grow(scene, np.array(cells), np.array([seed.crown for seed in seeds]))
-        kept = [seed for k, seed in enumerate(seeds) if could_be_body(measure(scene, owner, k, windows[k]))]
-        if len(kept) == len(seeds):
-            return seeds, owner, windows
-        seeds = kept
-    return [], np.full(scene.z.shape, NOBODY, np.int32), np.zeros((0, 4), np.int64)
-
-
-def _followed(scene: Scene, headed: list[_Seed], chests: list[Array], furniture: Mask) -> list[_Seed]:
-    pairs = [
-        (np.hypot(*(seed.crown - chest)[::2]), head, track)
-        for head, seed in enumerate(headed)
-        for track, chest in enumerate(chests)
-    ]
-    free_heads, headless = set(range(len(headed))), set(range(len(chests)))
-    for distance, head, track in sorted(pairs):
-        if distance < _HEAD_FROM_CHEST_M and head in free_heads and track in headless:
-            free_heads.remove(head)
-            headless.remove(track)
-    seeds = []
-    for chest in (chests[track] for track in sorted(headless)):
-        row, column = _nearest_cell(scene, chest, furniture)
-        if row < 0:
+        crowns = np.array([seed.crown for seed in seeds])
+        owner, windows = grow(scene, np.array(cells), crowns)
+        attach_limbs(scene, owner, windows, crowns, _pieces(scene, seeds))
+        figures = [measure(scene, owner, body, window) for body, window in enumerate(windows)]
+        if rejoined := _rejoin_halves(seeds, figures):
+            seeds = rejoined
             continue
-        seed = _seed(scene, np.array([[row, column]]), False, chest[1] + _CHEST_BELOW_CROWN_M)
-        if all(np.hypot(*(seed.crown - other.crown)[::2]) > _CHEST_SEARCH_M for other in headed + seeds):
-            seeds.append(seed)
+        recognised = [
+            _is_recognised(seed, figures[body], scene, novelty(familiarity, owner, body, windows[body]))
+            for body, seed in enumerate(seeds)
+        ]
+        kept = [
+            seed
+            for seed, figure, is_recognised in zip(seeds, figures, recognised, strict=True)
+            if is_recognised or (seed.is_tracked and likeness.could_be_body(figure))
+        ]
+        if len(kept) == len(seeds):
+            return Bodies(owner, windows, recognised)
+        seeds = kept
+    return Bodies(np.full(scene.z.shape, NOBODY, np.int32), np.zeros((0, 4), np.int64), [])
+
+
+def _is_recognised(seed: _Seed, figure: Figure, scene: Scene, how_new: int) -> bool:
+    judge = likeness.is_person_with_head if seed.clue is _Clue.HEAD else likeness.is_person_alone
+    return judge(figure, scene.floor_level, how_new)
+
+
+def _rejoin_halves(seeds: list[_Seed], figures: list[Figure]) -> list[_Seed] | None:
+    """The seeds with two made into one, if two have divided a person between them."""
+    for (first, first_figure), (second, second_figure) in combinations(zip(seeds, figures, strict=True), 2):
+        if likeness.are_halves(first_figure, second_figure, _apart(first.crown, second.crown)):
+            cells, is_tracked = np.vstack([first.cells, second.cells]), first.is_tracked or second.is_tracked
+            whole = _Seed(first.clue, cells, first.crown, is_tracked)
+            return [whole if seed is first else seed for seed in seeds if seed is not second]
+    return None
+
+
+def _pieces(scene: Scene, seeds: list[_Seed]) -> Labels:
+    cells = np.concatenate([np.empty((0, 2), np.int64), *(seed.cells for seed in seeds)])
+    return np.asarray(scene.piece[cells[:, 0], cells[:, 1]])
+
+
+def _heads(scene: Scene, chests: list[Array]) -> tuple[list[_Seed], list[Array]]:
+    """The heads' seeds, and the expected chests that no head accounts for."""
+    spines, crowns = find_heads(scene), []
+    for spine in spines:
+        points = scene.points[spine[:, 0], spine[:, 1]].astype(np.float64)
+        crowns.append(points.mean(axis=0))
+        crowns[-1][1] = points[0, 1]
+    pairs = [(_apart(crown, chest), h, c) for h, crown in enumerate(crowns) for c, chest in enumerate(chests)]
+    chest_of: dict[int, int] = {}
+    for distance, head, chest in sorted(pairs):
+        if distance < _HEAD_FROM_CHEST_M and head not in chest_of and chest not in chest_of.values():
+            chest_of[head] = chest
+    seeds = [_Seed(_Clue.HEAD, spine, crowns[head], head in chest_of) for head, spine in enumerate(spines)]
+    return seeds, [chest for index, chest in enumerate(chests) if index not in chest_of.values()]
+
+
+def _followed(
+    scene: Scene, headed: list[_Seed], chests: list[Array], familiarity: Familiarity
+) -> list[_Seed]:
+    seeds: list[_Seed] = []
+    for chest in chests:
+        row, column = _nearest_cell(scene, chest, familiarity)
+        crown = scene.points[row, column].astype(np.float64)
+        crown[1] = chest[1] + _CHEST_BELOW_CROWN_M
+        if row >= 0 and all(_apart(crown, other.crown) > _CHEST_SEARCH_M for other in headed + seeds):
+            seeds.append(_Seed(_Clue.TRACK, np.array([[row, column]]), crown, is_tracked=True))
     return seeds
 
 
-def _lone_figures(scene: Scene, taken: Labels) -> list[_Seed]:
-    size = scene.high - scene.low
-    could_be = (scene.area > MIN_AREA_M2) & (scene.area < MAX_AREA_M2) & (size[:, 1] > 0.9)
-    could_be[taken] = False
+def _lone_figures(scene: Scene, others: list[_Seed], familiarity: Familiarity) -> list[_Seed]:
+    is_sizeable = (scene.area > likeness.MIN_AREA_M2) & (scene.area < likeness.MAX_AREA_M2)
+    is_sizeable[_pieces(scene, others)] = False
     seeds = []
-    for piece in np.flatnonzero(could_be).tolist():
-        figure = measure(scene, scene.piece, piece, scene.window[piece])
-        if size[piece, ::2].max() < 1.6 * REACH_M and is_person_alone(figure, scene.floor_level):
-            top, _, left, right = scene.window[piece]
+    for piece in np.flatnonzero(is_sizeable).tolist():
+        low, high, window = scene.low[piece].astype(np.float64), scene.high[piece], scene.window[piece]
+        if max((high - low)[::2]) > 1.6 * REACH_M or not likeness.is_tall_enough(high[1], scene.floor_level):
+            continue
+        (top, _, left, right), how_new = window, novelty(familiarity, scene.piece, piece, window)
+        if min(left, scene.z.shape[1] - right) < _SIDE_CELLS and how_new <= 0:
+            continue  # the side of the image cuts door frames and cupboards to a person's width
+        figure = measure(scene, scene.piece, piece, window)
+        if likeness.is_worth_growing(figure, scene.floor_level, how_new):
             cell = np.array([[top, left + np.argmax(scene.piece[top, left:right] == piece)]])
-            crown = (scene.low[piece] + scene.high[piece]).astype(np.float64) / 2
+            crown = (low + high) / 2
             crown[1] = figure.top
-            seeds.append(_Seed(cell, crown, True))
+            seeds.append(_Seed(_Clue.OUTLINE, cell, crown))
     return seeds
 
 
-def _is_cut_out(scene: Scene) -> bool:
-    """Whether the frame holds one body-sized thing and nothing else: no floor, no walls, no furniture."""
-    if scene.floor_level != NO_FLOOR or not MIN_AREA_M2 < scene.area.sum() < MAX_AREA_M2:
-        return False
-    if np.count_nonzero(scene.solid) < 0.95 * np.count_nonzero(scene.z):
-        return False
-    sizeable = scene.area >= 0.05 * scene.area.max()
-    width, height, depth = scene.high[sizeable].max(axis=0) - scene.low[sizeable].min(axis=0)
-    return bool(0.7 < height < _MAX_HEIGHT_M and max(width, depth) < 2 * REACH_M)
-
-
-def _everything(scene: Scene) -> Bodies:
-    """All of a cut-out but specks that lie far from it."""
-    largest = scene.area.argmax()
-    gaps = np.maximum(scene.low - scene.high[largest], scene.low[largest] - scene.high).max(axis=1)
-    near = (gaps < 0.5) | (scene.area >= 0.05 * scene.area.max())
-    owner = np.append(np.where(near, 0, NOBODY), NOBODY).astype(np.int32)[scene.piece]
-    first, last = scene.window[near].min(axis=0), scene.window[near].max(axis=0)
-    return Bodies(owner, np.array([[first[0], last[1], first[2], last[3]]]), [True])
+def _apart(a: Array, b: Array) -> float:
+    return float(np.hypot(a[0] - b[0], a[2] - b[2]))
 
 
 @kernel
-def _nearest_cell(scene: Scene, target: Array, furniture: Mask) -> tuple[int, int]:
+def _nearest_cell(scene: Scene, target: Array, familiarity: Familiarity) -> tuple[int, int]:
     pieces, points, area = scene.piece, scene.points, scene.area
     nearest, best = (-1, -1), _CHEST_SEARCH_M**2
     for row in range(0, pieces.shape[0], 2):
         for column in range(0, pieces.shape[1], 2):
-            if pieces[row, column] < 0 or furniture[row, column] or area[pieces[row, column]] < MIN_AREA_M2:
+            piece = pieces[row, column]
+            if piece < 0 or familiarity[row, column] == FURNITURE or area[piece] < 0.1:
                 continue
             distance = 0.0
             for axis in range(3):

@@ -1,15 +1,19 @@
 """Remembers what has stood still and was nobody, to take a chair back out of whoever sits down on it."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from capture.compiled import kernel
-from capture.segmentation.bodies import Bodies
-from capture.segmentation.grid import Image, Indices, Labels, Mask
+from capture.segmentation.figure import top_of
+from capture.segmentation.grid import Image, Indices, Labels
 from capture.segmentation.growth import NOBODY
 
-_SETTLE_S = 1.0
-_MOVED_IN_S = 5.0  # something nearer than the remembered scene may be a passer-by who was missed
-_MAX_FURNITURE_SHARE = 0.5
+Familiarity = NDArray[np.uint8]
+UNKNOWN, FURNITURE, NEW = range(3)
+
+_SETTLE_S = np.float32(1.0)
+_MOVED_IN_S = np.float32(5.0)  # something nearer than the remembered scene may be a passer-by who was missed
+_IN_FRONT_M = np.float32(0.2)
 _UPPER_BODY_M = 0.5
 
 
@@ -21,17 +25,23 @@ class FurnitureMemory:
         self._seen_s = np.zeros(shape, np.float32)
         self._displaced_s = np.zeros(shape, np.float32)
 
-    def recognise(self, solid: Image) -> Mask:
-        """The cells that show what they have long shown."""
+    def recognise(self, solid: Image) -> Familiarity:
+        """FURNITURE where a cell shows what it has long shown, NEW where something stands in front of that."""
         return _recognise(solid, self._depth, self._seen_s)
 
-    def remove_from(self, bodies: Bodies, furniture: Mask, heights: Image) -> None:
-        """Where a body's head and chest pass for furniture, it is the memory that was wrong."""
-        for body, window in enumerate(bodies.windows):
-            _remove(bodies.owner, body, window, furniture, heights, self._seen_s)
+    def remove_from(self, owner: Labels, windows: Indices, familiarity: Familiarity, points: Image) -> None:
+        for body, window in enumerate(windows):
+            _remove(owner, body, window, familiarity, points, self._seen_s)
 
     def learn(self, z: Image, owner: Labels, elapsed_s: float) -> None:
         _learn(z, owner, np.float32(elapsed_s), self._depth, self._seen_s, self._displaced_s)
+
+
+def novelty(familiarity: Familiarity, labels: Labels, label: int, window: Indices) -> int:
+    """1 for a shape that has mostly moved in, -1 for one that has mostly been furniture, else 0."""
+    cells = np.s_[window[0] : window[1] : 2, window[2] : window[3] : 2]
+    counts = np.bincount(familiarity[cells][labels[cells] == label], minlength=3).tolist()
+    return int(2 * counts[NEW] > sum(counts)) - int(2 * counts[FURNITURE] > sum(counts))
 
 
 @kernel
@@ -40,51 +50,50 @@ def _is_same(z: float, remembered: float) -> bool:
 
 
 @kernel
-def _recognise(solid: Image, depth: Image, seen_s: Image) -> Mask:
-    furniture = np.empty(solid.shape, np.bool_)
+def _recognise(solid: Image, depth: Image, seen_s: Image) -> Familiarity:
+    familiarity = np.empty(solid.shape, np.uint8)
     for row in range(solid.shape[0]):
         for column in range(solid.shape[1]):
-            is_same = _is_same(solid[row, column], depth[row, column])
-            furniture[row, column] = is_same & (seen_s[row, column] > _SETTLE_S)
-    return furniture
+            now, remembered = solid[row, column], depth[row, column]
+            is_furniture = _is_same(now, remembered) & (seen_s[row, column] > _SETTLE_S)
+            familiarity[row, column] = FURNITURE if is_furniture else NEW * (now < remembered - _IN_FRONT_M)
+    return familiarity
 
 
 @kernel
 def _remove(
-    owner: Labels, body: int, window: Indices, furniture: Mask, heights: Image, seen_s: Image
+    owner: Labels, body: int, window: Indices, familiarity: Familiarity, points: Image, seen_s: Image
 ) -> None:
-    top, upper, upper_furniture = -np.inf, 0, 0
-    for stage in range(3):
-        is_mistaken = upper_furniture > _MAX_FURNITURE_SHARE * upper
-        for row in range(window[0], window[1]):
-            for column in range(window[2], window[3]):
-                if owner[row, column] != body:
-                    continue
-                if stage == 0:
-                    top = max(top, heights[row, column])
-                elif stage == 1 and heights[row, column] > top - _UPPER_BODY_M:
-                    upper, upper_furniture = upper + 1, upper_furniture + furniture[row, column]
-                elif stage == 2 and furniture[row, column]:
-                    if is_mistaken:
-                        seen_s[row, column] = 0
-                    else:
-                        owner[row, column] = NOBODY
+    """Where a body's head and chest pass for furniture, it is the memory that was wrong."""
+    chest, upper, upper_furniture, furniture = top_of(points, owner, body, window) - _UPPER_BODY_M, 0, 0, 0
+    for row in range(window[0], window[1]):
+        for column in range(window[2], window[3]):
+            if owner[row, column] == body:
+                is_furniture, is_upper = familiarity[row, column] == FURNITURE, points[row, column, 1] > chest
+                upper, furniture = upper + is_upper, furniture + is_furniture
+                upper_furniture += is_upper & is_furniture
+    for row in range(window[0], window[1] if furniture else 0):
+        for column in range(window[2], window[3]):
+            if owner[row, column] == body and familiarity[row, column] == FURNITURE:
+                if 2 * upper_furniture > upper:
+                    seen_s[row, column] = 0
+                else:
+                    owner[row, column] = NOBODY
 
 
 @kernel
 def _learn(
     z: Image, owner: Labels, elapsed_s: np.float32, depth: Image, seen_s: Image, displaced_s: Image
 ) -> None:
+    zero = np.float32(0)
     for row in range(z.shape[0]):
-        for column in range(z.shape[1]):
-            now, remembered = z[row, column], depth[row, column]
-            if now <= 0 or owner[row, column] != NOBODY:
-                continue
-            if _is_same(now, remembered):
-                depth[row, column] += np.float32(0.1) * (now - remembered)
-                seen_s[row, column] += elapsed_s
-                displaced_s[row, column] = 0
-                continue
-            displaced_s[row, column] += elapsed_s
-            if now > remembered or displaced_s[row, column] > _MOVED_IN_S:
-                depth[row, column], seen_s[row, column], displaced_s[row, column] = now, 0, 0
+        for column in range(z.shape[1]):  # without branches, so that it vectorises
+            now, remembered, seen = z[row, column], depth[row, column], seen_s[row, column]
+            is_scene = (now > zero) & (owner[row, column] == NOBODY)
+            agrees = is_scene & _is_same(now, remembered)
+            displaced = displaced_s[row, column] + (elapsed_s if is_scene else zero)
+            replaces = is_scene & (not agrees) & ((now > remembered) | (displaced > _MOVED_IN_S))
+            share = np.float32(1) if replaces else np.float32(0.1) if agrees else zero
+            depth[row, column] = remembered + share * (now - remembered)
+            seen_s[row, column] = zero if replaces else seen + (elapsed_s if agrees else zero)
+            displaced_s[row, column] = zero if agrees | replaces else displaced

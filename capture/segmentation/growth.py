@@ -8,9 +8,9 @@ from capture.segmentation.scene import Scene
 
 NOBODY = -1
 REACH_M = 1.25
-MAX_AREA_M2 = 1.6
 OVERHEAD_M = 0.7
 _FURNISHED_REACH_M, _FURNISHED_OVERHEAD_M = 0.5, 0.2
+_UNFURNISHED_AREA_M2 = 1.15
 _MAX_SWEEPS = 8
 
 
@@ -72,7 +72,9 @@ def _could_be_people(scene: Scene, piece: int, crowns: Array) -> bool:
     for axis in (0, 2):
         if low[axis] < crowns[:, axis].min() - REACH_M or high[axis] > crowns[:, axis].max() + REACH_M:
             return False
-    return bool(scene.area[piece] < MAX_AREA_M2 * len(crowns) and high[1] < crowns[:, 1].max() + OVERHEAD_M)
+    return bool(
+        scene.area[piece] < _UNFURNISHED_AREA_M2 * len(crowns) and high[1] < crowns[:, 1].max() + OVERHEAD_M
+    )
 
 
 @kernel

@@ -19,9 +19,10 @@ _NECK_DROPS_M = (0.165, 0.205, 0.245)
 _TRUNK_DROPS_M = (0.33, 0.4, 0.47, 0.54)
 _HEAD_LEAN_M, _TRUNK_LEAN_M, _ARM_IN_FRONT_M = 0.2, 0.45, 0.6
 _MIN_BULGE_M, _MAX_SLANT_M = 0.004, 0.1
+_LONE_TRUNK_M = 0.5  # anything wider may take in a neighbour
 _HOLE_M = 0.03
 _ARC_SAMPLES, _ARC_RADIUS_M, _FACE_RADIUS_M, _CLEARANCE_M = 13, 0.17, 0.045, 0.11
-_MIN_SPACING_M = 0.28
+_MIN_SPACING_M = 0.26
 _MAX_CANDIDATES = 512
 
 
@@ -36,6 +37,7 @@ class _View(NamedTuple):
     depth: float
     recession: float  # how much deeper a plumb line gets for each metre that it seems to drop
     foreshortening: float
+    skew: float  # how much nearer a ball's outline gets for each metre across
 
 
 def find_heads(scene: Scene) -> list[Indices]:
@@ -44,11 +46,15 @@ def find_heads(scene: Scene) -> list[Indices]:
     scores = np.empty(_MAX_CANDIDATES)
     count = _scan(scene, spines, scores)
     spines = spines[np.argsort(-scores[:count], kind="stable")]
+    points = scene.points[spines[..., 0], spines[..., 1]][..., ::2]
+    lowest = (np.arange(spines.shape[1]) * (spines[..., 0] >= 0)).argmax(axis=1)
+    ends = np.stack([points[:, 0], points[np.arange(len(spines)), lowest]], axis=1)
     heads = []
     while len(spines):
         heads.append(spines[0][spines[0, :, 0] >= 0])
-        offsets = scene.points[spines[:, 0, 0], spines[:, 0, 1]] - scene.points[tuple(spines[0, 0])]
-        spines = spines[np.hypot(offsets[:, 0], offsets[:, 2]) > _MIN_SPACING_M]
+        # A raised fist can pass for a head, but its spine runs into the same trunk.
+        is_apart = np.linalg.norm(ends - ends[0], axis=2).min(axis=1) > _MIN_SPACING_M
+        spines, ends = spines[is_apart], ends[is_apart]
     return heads
 
 
@@ -89,16 +95,9 @@ def _view(row: int, column: int, depth: float, rays: Image, pitch: Image, up: Ar
     x, y = rays[row, column, 0] * up[2] - up[0], rays[row, column, 1] * up[2] - up[1]
     length, cell_m = math.hypot(x, y), float(depth * pitch[row, column])
     scale = 1 / (length * cell_m)
-    return _View(
-        float(row),
-        float(column),
-        y * scale,
-        x * scale,
-        cell_m,
-        float(depth),
-        -up[2] / length,
-        min(1.0, length),
-    )
+    skew = (rays[row, column, 0] * y - rays[row, column, 1] * x) / length
+    steps, slope = (y * scale, x * scale), (-up[2] / length, min(1.0, length), skew)
+    return _View(float(row), float(column), *steps, cell_m, float(depth), *slope)
 
 
 @kernel
@@ -136,11 +135,11 @@ def _trace(solid: Image, z: Image, view: _View, spine: Indices) -> float:
         middle, head_width = (left + right) / 2, max(head_width, right - left)
         depth = _mark(spine, k, solid, view, middle, drop, _HEAD_LEAN_M)
         bulge += ((left_depth + right_depth) / 2 - depth) / len(_HEAD_DROPS_M) if depth > 0 else 0.0
-        slant += (right_depth - left_depth) / len(_HEAD_DROPS_M)
+        slant += (right_depth - left_depth + 0.8 * view.skew * (right - left)) / len(_HEAD_DROPS_M)
     if head_width < _HEAD_WIDTH_M[0] or bulge < _MIN_BULGE_M or abs(slant) > _MAX_SLANT_M or spine[0, 0] < 0:
         return 0.0
     clearance, is_cut = _clearance(z, view, middle)
-    if clearance < 0.7:
+    if clearance < 0.6:
         return 0.0
 
     neck_width = right - left
@@ -155,7 +154,7 @@ def _trace(solid: Image, z: Image, view: _View, spine: Indices) -> float:
     trunk_width, trunk_rows, rows_in_view = 0.0, 0, 0
     for k, drop in enumerate(_TRUNK_DROPS_M, len(_HEAD_DROPS_M) + len(_NECK_DROPS_M)):
         width, shift = _trunk_row(solid, view, middle, drop * view.foreshortening)
-        middle += min(max(shift, -0.05), 0.05)
+        middle += min(max(shift, -0.05), 0.05) if width < _LONE_TRUNK_M else 0.0
         rows_in_view += _at(solid, view, middle, drop * view.foreshortening) >= 0
         trunk_width, trunk_rows = max(trunk_width, width), trunk_rows + (width > _MIN_TRUNK_M)
         _mark(spine, k, solid, view, middle, drop * view.foreshortening, _TRUNK_LEAN_M)

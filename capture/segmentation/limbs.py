@@ -4,62 +4,86 @@ import numpy as np
 
 from capture.compiled import kernel
 from capture.segmentation.figure import measure
-from capture.segmentation.grid import Array, Indices, Labels, linked
+from capture.segmentation.grid import Array, Indices, Labels, Mask, linked
 from capture.segmentation.growth import NOBODY, OVERHEAD_M, claim, take
 from capture.segmentation.scene import NO_FLOOR, Scene
 
 _HOLE_M = 0.12  # a belt, a collar or a beard that reads nothing
 _SAME_SURFACE_M = 0.15
 _IN_FRONT_M, _BEHIND_M = 0.65, 0.45
-_LIMB_REACH_M = 0.85
-_LIMB_AREA_M2, _LEGS_AREA_M2 = (0.0015, 0.2), 0.5
+_LIMB_REACH_M, _REACH_BEHIND_M, _LEGS_REACH_M = 0.85, 0.6, 0.7
+_MIN_LIMB_M2, _MAX_LIMB_M2, _MAX_LEGS_M2 = 0.0015, 0.15, 0.5
+_LINKS = 2  # a leg may border only the bag that cuts it off
+_CLOSENESS, _BODY, _FARTHER = range(3)
 _FOOT_LENGTH_M = 0.2
 _MIN_SOLE_M = 0.012
 
 
-@kernel
 def attach_limbs(scene: Scene, owner: Labels, windows: Indices, crowns: Array, taken: Labels) -> None:
     """Adds each small piece that borders a body, within its reach. `taken` lists the pieces that have owners."""
-    z, pieces, pitch = scene.z, scene.piece, scene.pitch
-    max_area, gap = np.zeros(len(scene.area)), np.full(len(scene.area), np.inf)
-    claimant = np.full(len(scene.area), NOBODY)
-    for body in range(len(crowns)):
-        for row in range(windows[body, 0], windows[body, 1]):
-            for column in range(windows[body, 2], windows[body, 3]):
-                if owner[row, column] != body:
-                    continue
-                for row_step, column_step in ((-1, 0), (1, 0), (0, -1), (0, 1)):
-                    r, c, steps = row + row_step, column + column_step, 1
-                    while 0 <= r < z.shape[0] and 0 <= c < z.shape[1] and owner[r, c] == NOBODY:
-                        if z[r, c] > 0:
-                            piece, farther = pieces[r, c], z[r, c] - z[row, column]
-                            if piece >= 0 and -_IN_FRONT_M < farther < _BEHIND_M:
-                                spans_hole = steps > 1 and row_step != 0 and abs(farther) < _SAME_SURFACE_M
-                                max_area[piece] = max(
-                                    max_area[piece], _LEGS_AREA_M2 if spans_hole else _LIMB_AREA_M2[1]
-                                )
-                                if abs(farther) < gap[piece]:
-                                    gap[piece], claimant[piece] = abs(farther), body
-                            break
-                        if steps * z[row, column] * pitch[row, column] > _HOLE_M:
-                            break
-                        r, c, steps = r + row_step, c + column_step, steps + 1
-    claimant[taken] = NOBODY
-    for piece in np.flatnonzero(claimant != NOBODY):
-        body = claimant[piece]
-        if _LIMB_AREA_M2[0] < scene.area[piece] < max_area[piece] and _is_limb(scene, piece, crowns[body]):
-            claim(scene, piece, body, owner, windows)
+    is_free = scene.area > _MIN_LIMB_M2
+    is_free[taken] = False
+    searches = list(enumerate(windows.copy()))
+    for _ in range(_LINKS):
+        claims = np.zeros((len(is_free), 3))
+        for body, window in searches:
+            _claim_neighbours(scene, owner, body, window, is_free, claims)
+        searches = []
+        for piece in np.flatnonzero(claims[:, _CLOSENESS]).tolist():
+            body, is_free[piece] = int(claims[piece, _BODY]), False
+            if _is_limb(scene, piece, crowns[body], claims[piece, _FARTHER]):
+                claim(scene, piece, body, owner, windows)
+                searches.append((body, scene.window[piece]))
 
 
 @kernel
-def _is_limb(scene: Scene, piece: int, crown: Array) -> bool:
-    low, high = scene.low[piece], scene.high[piece]
-    reach = max(crown[0] - low[0], high[0] - crown[0], crown[2] - low[2], high[2] - crown[2])
-    if reach > _LIMB_REACH_M or high[1] > crown[1] + OVERHEAD_M:
+def _claim_neighbours(
+    scene: Scene, owner: Labels, body: int, window: Indices, is_free: Mask, claims: Array
+) -> None:
+    """Looks outwards from the outline, across holes and specks. A piece goes to the body nearest in depth."""
+    z, pieces, pitch, area = scene.z, scene.piece, scene.pitch, scene.area
+    for row in range(max(1, window[0]), min(z.shape[0] - 1, window[1])):
+        for column in range(max(1, window[2]), min(z.shape[1] - 1, window[3])):
+            if owner[row, column] != body:
+                continue
+            vertical = (owner[row - 1, column] == body) & (owner[row + 1, column] == body)
+            if vertical & (owner[row, column - 1] == body) & (owner[row, column + 1] == body):
+                continue
+            for row_step, column_step in ((-1, 0), (1, 0), (0, -1), (0, 1)):
+                r, c = row, column
+                for _ in range(int(_HOLE_M / (z[row, column] * pitch[row, column])) + 1):
+                    r, c = r + row_step, c + column_step
+                    if not (0 <= r < z.shape[0] and 0 <= c < z.shape[1] and owner[r, c] == NOBODY):
+                        break
+                    piece, farther = pieces[r, c], z[r, c] - z[row, column]
+                    if z[r, c] <= 0 or (piece >= 0 and area[piece] <= _MIN_LIMB_M2):
+                        continue
+                    closeness = 1 - abs(farther)
+                    is_near = -_IN_FRONT_M < farther < _BEHIND_M
+                    if piece >= 0 and is_free[piece] and is_near and closeness > claims[piece, _CLOSENESS]:
+                        claims[piece, _CLOSENESS], claims[piece, _BODY], claims[piece, _FARTHER] = (
+                            closeness,
+                            body,
+                            farther,
+                        )
+                    break
+
+
+def _is_limb(scene: Scene, piece: int, crown: Array, farther: float) -> bool:
+    """`farther` is how far behind the body the piece lies, where the two come closest."""
+    (left, _, near), (right, top, far) = (
+        (scene.low[piece] - crown).tolist(),
+        (scene.high[piece] - crown).tolist(),
+    )
+    reach = max(-left, right, -near, far)
+    is_legs = abs(farther) < _SAME_SURFACE_M and top < -0.3 and max(-left, right) < _LEGS_REACH_M
+    if scene.area[piece] > (_MAX_LEGS_M2 if is_legs else _MAX_LIMB_M2) or top > OVERHEAD_M:
+        return False
+    if reach > (_LIMB_REACH_M if farther < _SAME_SURFACE_M else _REACH_BEHIND_M):
         return False
     figure = measure(scene, scene.piece, piece, scene.window[piece])
-    is_flying_pixels = figure.area < 0.006 * (figure.clear + figure.covered)
-    is_bump_on_wall = figure.touching > 0.1 * (figure.clear + figure.covered)
+    is_flying_pixels = figure.area < 0.005 * figure.outline
+    is_bump_on_wall = figure.touching > 0.1 * figure.outline
     return not (is_flying_pixels or is_bump_on_wall)
 
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from capture.compiled import kernel
 from capture.segmentation.bodies import Bodies
+from capture.segmentation.figure import top_of
 from capture.segmentation.grid import Array, Image, Indices, Labels
 from capture.segmentation.scene import Scene
 
@@ -129,11 +130,7 @@ class Tracker:
 @kernel
 def _chest(points: Image, owner: Labels, body: int, window: Indices) -> Array:
     """The middle of the upper trunk, which neither swinging legs nor a chair moves much."""
-    top, total, count = -np.inf, np.zeros(3), 0
-    for row in range(window[0], window[1]):
-        for column in range(window[2], window[3]):
-            if owner[row, column] == body:
-                top = max(top, points[row, column, 1])
+    top, total, count = top_of(points, owner, body, window), np.zeros(3), 0.0
     for row in range(window[0], window[1]):
         for column in range(window[2], window[3]):
             if owner[row, column] == body and top - points[row, column, 1] < _CHEST_DROP_M[1]:
