@@ -10,6 +10,7 @@ from torch.nn import functional
 from fitting.guess_format import KEYPOINTS, NETWORK_PATH, REGIONS
 from fitting.skeleton import other_side
 from fitting.view import CELL, COLUMNS, ROWS
+from training.guess_augmentation import roughen
 from training.guess_frames import EMPTY, NOT_BODY, shard
 from training.guess_network import STRIDE, GuessNetwork
 from training.paths import BUILD
@@ -18,6 +19,7 @@ SEED = 0
 SHARDS = 9
 STEPS = 18_000
 BATCH = 32
+_CLEAN_STEPS = 2500  # the easy views come first
 _HELD_OUT = 512
 _CHECKPOINT = BUILD / "first-guess.pt"
 _MIRRORED_KEYPOINTS = [KEYPOINTS.index(other_side(name)) for name in KEYPOINTS]
@@ -42,7 +44,10 @@ def train() -> None:
         optimiser.param_groups[0]["lr"] = 4e-3 * min(step / 200, 1.0, 0.005 + 1.4 * (1 - step / STEPS))
         rng = np.random.default_rng([SEED, step])
         chosen = rng.integers(_HELD_OUT, len(columns[0]), BATCH)
-        loss, _ = _loss(network, *_augmented(*(column[chosen] for column in columns), rng))
+        images, regions, keypoints = (column[chosen] for column in columns)
+        for index in range(BATCH if step > _CLEAN_STEPS else 0):
+            roughen(images[index], regions[index], rng)
+        loss, _ = _loss(network, *_mirrored_and_shifted(images, regions, keypoints, rng))
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 5.0)
@@ -72,7 +77,7 @@ def export(network: GuessNetwork) -> None:
     program.save(NETWORK_PATH, external_data=False)
 
 
-def _augmented(
+def _mirrored_and_shifted(
     images: np.ndarray, regions: np.ndarray, keypoints: np.ndarray, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Mirror half of the batch, and shift all of it by a few cells."""

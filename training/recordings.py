@@ -30,7 +30,7 @@ _SPOT = 2.3
 _EMPTY_FRAMES = 6
 # The bundled files keep every third frame, and coarse depths behind the people, to stay small.
 _BUNDLED_FRAME_STEP = 3
-_BACKGROUND_MM, _BACKGROUND_STEP_MM = 3300, 32
+_BACKGROUND_MM, _BACKGROUND_STEP_MM = 3300, 128
 
 
 def write_story(folder: Path, bodies: list[Body], lens: Lens, compact: bool) -> None:

@@ -57,7 +57,7 @@ class Sensor:
         depth, labels = corrupt(depth, labels, rng)
         depth[depth > _FARTHEST] = 0
         if self.hair_loss:
-            depth[(labels == HAIR) & (_blotches(depth.shape, 3, rng) < 3 * self.hair_loss - 1.5)] = 0
+            depth[(labels == HAIR) & (blotches(depth.shape, 3, rng) < 3 * self.hair_loss - 1.5)] = 0
         measured = np.where(depth > 0, depth * (1 + self.scale_error) + self.offset, 0)
         return np.rint(measured * 1000).astype(np.uint16), labels
 
@@ -68,7 +68,7 @@ class Sensor:
         binning = self.lens.fx / AZURE_UNBINNED.fx
         sigma = np.minimum(self.noisiness * (0.001 + 0.0005 * binning * depth**2) * (1 + 0.5 * slope), 0.017)
         noisy = depth + sigma * rng.standard_normal(depth.shape, np.float32)
-        noisy += np.float32(0.0015) * _blotches(depth.shape, 0.1 * self.lens.fx / 2.5, rng)  # multipath
+        noisy += np.float32(0.0015) * blotches(depth.shape, 0.1 * self.lens.fx / 2.5, rng)  # multipath
         # A pixel across an edge mixes both depths; the sensor discards most of those, and the rest fly.
         chance = rng.random(depth.shape, np.float32)
         on_edge = farthest - nearest > _EDGE_JUMP * np.maximum(1, depth / 2.5)
@@ -83,7 +83,7 @@ class Sensor:
         window = self.lens.fx / KINECT_V1.fx * 7  # of the block matcher, in pixels
         rows, columns = np.indices(depth.shape, dtype=np.float32)
         wobble = np.float32(0.13 * window * self.noisiness)
-        where = [axis + wobble * _blotches(depth.shape, window, rng) for axis in (columns, rows)]
+        where = [axis + wobble * blotches(depth.shape, window, rng) for axis in (columns, rows)]
         depth, labels = (
             cv2.remap(image, *where, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
             for image in (depth, labels)
@@ -91,7 +91,7 @@ class Sensor:
         # Near things swell, since a block that overlaps one takes its depth.
         kernel = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
         nearest = cv2.erode(depth, kernel)
-        swollen = (depth - nearest > _EDGE_JUMP) & (_blotches(depth.shape, window, rng) < window / 3.5 - 1)
+        swollen = (depth - nearest > _EDGE_JUMP) & (blotches(depth.shape, window, rng) < window / 3.5 - 1)
         depth, labels = (
             np.where(swollen, nearest, depth),
             np.where(swollen, cv2.erode(labels, kernel), labels),
@@ -99,11 +99,11 @@ class Sensor:
         smooth = cv2.blur(depth, (3, 3))
         depth = np.where(np.abs(smooth - depth) < 0.02, smooth, depth)
         steps = 1 / (depth * np.float32(_DISPARITY_STEP))
-        steps += np.float32(0.3 * self.noisiness) * _blotches(depth.shape, window, rng)
+        steps += np.float32(0.3 * self.noisiness) * blotches(depth.shape, window, rng)
         return (1 / (np.rint(steps) * np.float32(_DISPARITY_STEP))).astype(np.float32), labels
 
 
-def _blotches(shape: tuple[int, ...], size: float, rng: Rng) -> F32:
+def blotches(shape: tuple[int, ...], size: float, rng: Rng) -> F32:
     """Noise of about unit variance that changes over `size` pixels."""
     coarse = rng.standard_normal((int(shape[0] / size) + 2, int(shape[1] / size) + 2), np.float32)
     return np.asarray(

@@ -1,0 +1,35 @@
+"""The learned first guess: keypoints, body regions, and which cells are not body at all."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from fitting.guess_format import NETWORK_PATH, encode
+from fitting.kinematics import F32, F64
+from fitting.view import View
+
+
+@dataclass(frozen=True, eq=False)
+class Guess:
+    keypoints: F64  # (keypoints, 3) in view axes
+    errors: F64  # each keypoint's expected error
+    region_logits: F32  # (regions, ROWS / 2, COLUMNS / 2)
+    clutter: NDArray[np.bool_]  # (ROWS, COLUMNS): a chair, a bag, floor
+
+
+def guess(view: View) -> Guess:
+    outputs = ["keypoints", "log_errors", "regions", "clutter"]
+    places, log_errors, regions, clutter = _network().run(outputs, {"image": encode(view)[None]})
+    errors = np.exp(log_errors[0].astype(np.float64))
+    return Guess(view.from_grid(places[0]), errors, regions[0], (clutter[0] > 0) & view.filled)
+
+
+@cache
+def _network() -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1  # too small a job to share out
+    return onnxruntime.InferenceSession(str(NETWORK_PATH), options, providers=["CPUExecutionProvider"])

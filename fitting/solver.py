@@ -1,0 +1,139 @@
+"""Robust Gauss-Newton on pose, shape and outfit together, in a view's axes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fitting import terms
+from fitting.first_guess import Guess
+from fitting.guess_format import KEYPOINTS
+from fitting.jacobian import FIRST_COEFFICIENT, SWELLING, UNKNOWNS, WIDTH, fill_rows, joint_motions
+from fitting.kinematics import F32, F64, pose_joints, skin
+from fitting.model import BodyModel
+from fitting.skeleton import HIGHEST, LOWEST, POSE_SIZE, POSTURE
+from fitting.targets import Targets
+from fitting.view import COLUMNS, ROWS
+
+COEFFICIENT_PART = slice(FIRST_COEFFICIENT, UNKNOWNS)
+# Standard deviations. Those of readings are well above the sensor's noise, since neighbours err together.
+_SURFACE_SIGMA = 0.02
+_OUTLINE_SIGMA = 0.015
+_FREE_SPACE_SIGMA = 0.04
+_FLOOR_SIGMA = 0.004
+_SWELLING_SIGMA = 0.002
+_JOINT_LIMIT_SIGMA = 0.03
+_POSE_PRIOR_WEIGHT = 1.0
+_FREE_SPACE_POINTS = 700
+_DAMPING = np.r_[[100.0] * 3, [8.0] * (POSE_SIZE - 3), np.zeros(UNKNOWNS - POSE_SIZE)]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One iteration. With no `skin_points` it follows the keypoints alone."""
+
+    skin_points: int
+    stride: int = 1  # takes every so-manyth reading
+    scale: float = 0.015  # misses beyond about this count for less
+    keypoint_weight: float = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    guess: Guess
+    targets: Targets
+    up: F64
+    sensor_height: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """`unknowns` are pose, swelling and coefficients. The rest describes the start of the last iteration."""
+
+    unknowns: F64
+    information: F64
+    keypoints: F32
+    explained: float  # the share of readings near the model
+    residual: float
+    trespass: float  # the share of the model where the sensor saw nothing
+
+
+class Solver:
+    def __init__(self, model: BodyModel) -> None:
+        self._model = model
+        self._terms = terms.Terms.with_room(len(model.surface.mean) * 2 + ROWS * COLUMNS)
+        self._rows = np.empty((len(self._terms.points), WIDTH), np.float32)
+        self._prior_mean, self._prior = np.zeros(UNKNOWNS), np.zeros((UNKNOWNS, UNKNOWNS))
+        postures = model.poses[:, POSTURE]
+        self._prior_mean[POSTURE] = postures.mean(axis=0)
+        slack = np.radians(1.5) ** 2 * np.eye(postures.shape[1])  # real people keep no rule exactly
+        self._prior[POSTURE, POSTURE] = _POSE_PRIOR_WEIGHT * np.linalg.inv(np.cov(postures.T) + slack)
+        np.fill_diagonal(self._prior[COEFFICIENT_PART, COEFFICIENT_PART], 1)
+        self._prior[SWELLING, SWELLING] = _SWELLING_SIGMA**-2
+
+    def solve(self, unknowns: F64, problem: Problem, stages: tuple[Stage, ...]) -> Solution:
+        for stage in stages:
+            solution = self._step(unknowns, problem, stage)
+            unknowns = solution.unknowns
+        return solution
+
+    def _step(self, unknowns: F64, problem: Problem, stage: Stage) -> Solution:
+        model, surface, used = self._model, self._model.surface, len(KEYPOINTS) + stage.skin_points
+        coefficients = unknowns[COEFFICIENT_PART]
+        offsets = surface.basis[:used].reshape(3 * used, -1) @ coefficients.astype(np.float32)
+        rest = surface.mean[:used] + offsets.reshape(used, 3)
+        joints = rest[: len(model.mean_joints)].astype(np.float64)
+        transforms, positions, axes = pose_joints(unknowns[:POSE_SIZE], joints)
+        points = skin(rest, surface.bones, surface.weights, transforms, 1.0)
+        count, scores = self._pair(points, transforms, unknowns[SWELLING], problem, stage)
+
+        rows, motions = self._rows[:count], joint_motions(transforms, positions, axes, model.joint_basis)
+        fill_rows(
+            rows,
+            self._terms,
+            rest,
+            surface.basis,
+            surface.bones,
+            surface.weights,
+            transforms.astype(np.float32),
+            motions,
+        )
+        products = rows.T @ rows
+        information = self._prior + products[:UNKNOWNS, :UNKNOWNS]
+        gradient = self._prior @ (unknowns - self._prior_mean) + products[UNKNOWNS, :UNKNOWNS]
+        excess = unknowns[:POSE_SIZE] - unknowns[:POSE_SIZE].clip(LOWEST, HIGHEST)
+        gradient[:POSE_SIZE] += excess / _JOINT_LIMIT_SIGMA**2
+        diagonal = information.reshape(-1)[:: UNKNOWNS + 1]
+        diagonal[:POSE_SIZE] += (excess != 0) / _JOINT_LIMIT_SIGMA**2
+        diagonal += _DAMPING
+        _, step, failed = lapack.dposv(information, gradient, lower=True)
+        return Solution(
+            unknowns if failed else unknowns - step, information, points[: len(KEYPOINTS)], *scores
+        )
+
+    def _pair(
+        self, points: F32, transforms: F64, swelling: float, problem: Problem, stage: Stage
+    ) -> tuple[int, tuple[float, float, float]]:
+        found, surface, targets = self._terms, self._model.surface, problem.targets
+        count = terms.keypoint_terms(
+            found, 0, points, problem.guess.keypoints, problem.guess.errors, stage.keypoint_weight
+        )
+        if not stage.skin_points:
+            return count, (0.0, 0.0, 0.0)
+        normals = skin(surface.normals[: len(points)], surface.bones, surface.weights, transforms, 0.0)
+        front = terms.sort_into_grid(points, normals, surface.regions, targets.focal, -2.0, 0.05)
+        rim = terms.sort_into_grid(points, normals, surface.regions, targets.focal, -0.55, 0.55)
+        count, explained, residual = terms.surface_terms(
+            found, count, points, normals, front, targets, stage.stride, stage.scale, _SURFACE_SIGMA**-2
+        )
+        count = terms.outline_terms(
+            found, count, points, normals, rim, targets, swelling, stage.scale, _OUTLINE_SIGMA**-2
+        )
+        count, trespass = terms.free_space_terms(
+            found, count, points, min(_FREE_SPACE_POINTS, len(points)), targets, _FREE_SPACE_SIGMA**-2
+        )
+        if problem.sensor_height is not None:
+            count = terms.floor_terms(
+                found, count, points, problem.up, problem.sensor_height, _FLOOR_SIGMA**-2
+            )
+        return count, (explained, residual, trespass)

@@ -1,0 +1,64 @@
+"""Deciding about a track while it runs: as soon as the evidence suffices, and no more often than is safe."""
+
+from matching import verdict
+from matching.decision import Decision
+from matching.evidence import Evidence, Pool
+from matching.roster import Roster
+
+_FIRST_LOOK = 4  # usable frames; each later look waits for half as many again
+_SURE_LOOK = 20  # usable frames before a near miss is called unknown
+_HINT_AFTER_S = 0.7
+_RECHECK_FRAMES = 30
+_CONTRADICTION = -10.0
+
+
+class Watch:
+    """Every look is another chance for a stranger, so the looks' shares of the rate sum to one."""
+
+    def __init__(self) -> None:
+        self._looks, self._next_look = 0, _FIRST_LOOK
+        self._roster: Roster | None = None
+        self._name: str | None = None
+        self._recent = Pool()
+        self._last_usable_s: float | None = None
+        self._hint: str | None = None
+
+    def step(self, roster: Roster, evidence: Evidence, stranger_rate: float) -> Decision | None:
+        fit = evidence.last_fit
+        if fit is None:
+            return None
+        gallery_changed, self._roster = roster is not self._roster and self._looks > 0, roster
+        if fit.hint is None or self._last_usable_s is None:
+            self._last_usable_s = fit.cloud.time_s
+        if self._name is not None and self._name in roster:
+            return self._recheck(roster, self._name, evidence)
+        if gallery_changed or evidence.usable_frames >= self._next_look:
+            return self._look(roster, evidence, stranger_rate, must_answer=gallery_changed)
+        if fit.hint not in (None, self._hint) and fit.cloud.time_s - self._last_usable_s >= _HINT_AFTER_S:
+            self._hint, self._last_usable_s = fit.hint, fit.cloud.time_s
+            return Decision("retry", None, str(fit.hint))
+        return None
+
+    def _look(
+        self, roster: Roster, evidence: Evidence, stranger_rate: float, must_answer: bool
+    ) -> Decision | None:
+        self._looks += 1
+        self._next_look = evidence.usable_frames * 3 // 2 + 1
+        share = 3 / ((self._looks + 2) * (self._looks + 3))
+        decision = verdict.identify(roster, evidence, stranger_rate * share, top=5)
+        self._name, self._recent = decision.name, Pool()
+        settled = decision.name or decision.score is None or evidence.usable_frames >= _SURE_LOOK
+        return decision if settled or must_answer else None
+
+    def _recheck(self, roster: Roster, name: str, evidence: Evidence) -> Decision | None:
+        """A name stays through bad views, but not through good views of another body."""
+        if evidence.last_fit is not None and evidence.last_fit.hint is None:
+            self._recent.add(evidence.last_fit)
+        if self._recent.count < _RECHECK_FRAMES:
+            return None
+        score, self._recent = roster.score(self._recent.estimate(), name), Pool()
+        if score > _CONTRADICTION:
+            return None
+        evidence.clear()
+        self._name, self._next_look = None, _FIRST_LOOK
+        return Decision("unknown", None, "the body no longer matches", score)
