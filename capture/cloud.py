@@ -21,7 +21,8 @@ class BodyCloud:
     """A crop of the depth image, a few pixels larger than the body, whose corner is `origin` (column, row).
 
     `depth_mm` is 0 off the body. `hidden` marks crop pixels off the body where it may still go on unseen:
-    behind something nearer, or in the band that was cut away with the floor.
+    behind something nearer, in the band that was cut away with the floor, outside the lens's view,
+    or in a short run without readings just above it, as dark hair leaves.
     A point's height above the floor is `up . point + sensor_height`; that is None where no floor was found.
     """
 

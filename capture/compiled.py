@@ -1,13 +1,23 @@
-"""The one way that this package compiles a hot loop."""
+"""How this package compiles its hot loops."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # division by zero gives inf
+
+
 def kernel(function: Function) -> Function:
-    """Compiles on first use and caches on disk. Division by zero gives inf, as in numpy."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Compiles on first use and caches on disk."""
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def helper(function: Function) -> Function:
+    """A function that only kernels call. It may not allocate; in return, passing it arrays costs nothing."""
+    register_jitable(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    return function

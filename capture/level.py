@@ -13,4 +13,4 @@ def level_axes(up: Vector) -> NDArray[np.float64]:
     x, y, z = up
     flat = np.hypot(x, y)
     rx, ry = (-y / flat, x / flat) if flat > 1e-6 else (1.0, 0.0)  # else it looks straight down
-    return np.array([[rx, ry, 0.0], [x, y, z], [ry * z, -rx * z, rx * y - ry * x]]) * [[1], [1], [-1]]
+    return np.array([[rx, ry, 0.0], [x, y, z], [-ry * z, rx * z, ry * x - rx * y]])

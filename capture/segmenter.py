@@ -56,7 +56,7 @@ class Segmenter:
         return self._tracker.take_ended()
 
     def _advance(self, frame: DepthFrame, grid: Grid) -> float:
-        """The time since the last frame. After a break, anybody could be anywhere, so everything starts afresh."""
+        """The time since the last frame. After a break anybody could be anywhere, so all starts afresh."""
         elapsed_s, self._time_s = frame.time_s - self._time_s, frame.time_s
         if frame.lens == self._lens and 0 <= elapsed_s <= LOST_S:
             return elapsed_s

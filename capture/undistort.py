@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from capture.compiled import kernel
+from capture.compiled import helper, kernel
 from capture.lens import distort
 
 _NEWTON_STEPS = 20
 _CONVERGED = 1e-7
 _NUDGE = 1e-6
 
-_distort = kernel(distort)
+helper(distort)
 
 
 @kernel
@@ -22,7 +22,7 @@ def undistort_grid(
     for row in range(len(seen_y)):
         for column in range(len(seen_x)):
             x, y = seen_x[column], seen_y[row]
-            if row >= 3 and not np.isnan(table[row - 3 : row, column, 0].sum()):
+            if row >= 3 and not np.isnan(table[row - 1, column, 0] + table[row - 3, column, 0]):
                 # Extrapolating from the rows above leaves one Newton step at most.
                 x = (
                     3.0 * table[row - 1, column, 0]
@@ -39,19 +39,19 @@ def undistort_grid(
     return table
 
 
-@kernel
+@helper
 def _solve(
     x: float, y: float, seen_x: float, seen_y: float, distortion: tuple[float, ...], max_radius: float
 ) -> tuple[float, float]:
     for _ in range(_NEWTON_STEPS):
         if not x * x + y * y <= max_radius * max_radius:
             break
-        u, v = _distort(x, y, distortion)
+        u, v = distort(x, y, distortion)
         miss_x, miss_y = seen_x - u, seen_y - v
         if abs(miss_x) + abs(miss_y) < _CONVERGED:
             return x, y
-        ux, vx = _distort(x + _NUDGE, y, distortion)
-        uy, vy = _distort(x, y + _NUDGE, distortion)
+        ux, vx = distort(x + _NUDGE, y, distortion)
+        uy, vy = distort(x, y + _NUDGE, distortion)
         a, b, c, d = ux - u, uy - u, vx - v, vy - v
         scale = _NUDGE / (a * d - b * c)
         x, y = x + (d * miss_x - b * miss_y) * scale, y + (a * miss_y - c * miss_x) * scale

@@ -10,7 +10,7 @@ from capture.compiled import kernel
 from capture.segmentation import likeness
 from capture.segmentation.cut_out import is_cut_out, whole_cut_out
 from capture.segmentation.figure import Figure, measure
-from capture.segmentation.furniture import FURNITURE, Familiarity, novelty
+from capture.segmentation.furniture import FURNITURE, NEW, Familiarity, prevailing
 from capture.segmentation.grid import Array, Indices, Labels
 from capture.segmentation.growth import NOBODY, REACH_M, grow
 from capture.segmentation.heads import find_heads
@@ -49,7 +49,7 @@ class Bodies:
 
 def find_bodies(scene: Scene, expected_chests: list[Array], familiarity: Familiarity) -> Bodies:
     """A body that was at one of `expected_chests` is followed even when it no longer looks like one."""
-    seeds, headless_chests = _heads(scene, expected_chests)
+    seeds, headless_chests = _heads(scene, expected_chests, familiarity)
     seeds += _followed(scene, seeds, headless_chests, familiarity)
     seeds += _lone_figures(scene, seeds, familiarity)
     bodies = _grow_plausible(scene, seeds[:MAX_BODIES], familiarity)
@@ -61,18 +61,17 @@ def find_bodies(scene: Scene, expected_chests: list[Array], familiarity: Familia
 def _grow_plausible(scene: Scene, seeds: list[_Seed], familiarity: Familiarity) -> Bodies:
     """Grows the seeds, dropping those that make no body, so that their cells go to the rest."""
     while seeds:
-        cells = [
-            (row, column, body) for body, seed in enumerate(seeds) for row, column in seed.cells.tolist()
-        ]
         crowns = np.array([seed.crown for seed in seeds])
-        owner, windows = grow(scene, np.array(cells), crowns)
+        owner, windows = grow(scene, [seed.cells for seed in seeds], crowns)
         attach_limbs(scene, owner, windows, crowns, _pieces(scene, seeds))
         figures = [measure(scene, owner, body, window) for body, window in enumerate(windows)]
         if rejoined := _rejoin_halves(seeds, figures):
             seeds = rejoined
             continue
         recognised = [
-            _is_recognised(seed, figures[body], scene, novelty(familiarity, owner, body, windows[body]))
+            _is_recognised(
+                seed, figures[body], scene, prevailing(familiarity, owner, body, windows[body]) == NEW
+            )
             for body, seed in enumerate(seeds)
         ]
         kept = [
@@ -86,9 +85,9 @@ def _grow_plausible(scene: Scene, seeds: list[_Seed], familiarity: Familiarity) 
     return Bodies(np.full(scene.z.shape, NOBODY, np.int32), np.zeros((0, 4), np.int64), [])
 
 
-def _is_recognised(seed: _Seed, figure: Figure, scene: Scene, how_new: int) -> bool:
+def _is_recognised(seed: _Seed, figure: Figure, scene: Scene, has_moved_in: bool) -> bool:
     judge = likeness.is_person_with_head if seed.clue is _Clue.HEAD else likeness.is_person_alone
-    return judge(figure, scene.floor_level, how_new)
+    return judge(figure, scene.floor_level, has_moved_in)
 
 
 def _rejoin_halves(seeds: list[_Seed], figures: list[Figure]) -> list[_Seed] | None:
@@ -106,9 +105,12 @@ def _pieces(scene: Scene, seeds: list[_Seed]) -> Labels:
     return np.asarray(scene.piece[cells[:, 0], cells[:, 1]])
 
 
-def _heads(scene: Scene, chests: list[Array]) -> tuple[list[_Seed], list[Array]]:
+def _heads(scene: Scene, chests: list[Array], familiarity: Familiarity) -> tuple[list[_Seed], list[Array]]:
     """The heads' seeds, and the expected chests that no head accounts for."""
-    spines, crowns = find_heads(scene), []
+    spines = [
+        spine for spine in find_heads(scene) if (familiarity[tuple(spine.T)] != FURNITURE).mean() > 0.25
+    ]
+    crowns = []
     for spine in spines:
         points = scene.points[spine[:, 0], spine[:, 1]].astype(np.float64)
         crowns.append(points.mean(axis=0))
@@ -143,11 +145,12 @@ def _lone_figures(scene: Scene, others: list[_Seed], familiarity: Familiarity) -
         low, high, window = scene.low[piece].astype(np.float64), scene.high[piece], scene.window[piece]
         if max((high - low)[::2]) > 1.6 * REACH_M or not likeness.is_tall_enough(high[1], scene.floor_level):
             continue
-        (top, _, left, right), how_new = window, novelty(familiarity, scene.piece, piece, window)
-        if min(left, scene.z.shape[1] - right) < _SIDE_CELLS and how_new <= 0:
-            continue  # the side of the image cuts door frames and cupboards to a person's width
+        (top, _, left, right), standing = window, prevailing(familiarity, scene.piece, piece, window)
+        # The side of the image cuts door frames and cupboards to a person's width.
+        if standing == FURNITURE or (standing != NEW and min(left, scene.z.shape[1] - right) < _SIDE_CELLS):
+            continue
         figure = measure(scene, scene.piece, piece, window)
-        if likeness.is_worth_growing(figure, scene.floor_level, how_new):
+        if likeness.is_worth_growing(figure, scene.floor_level, standing == NEW):
             cell = np.array([[top, left + np.argmax(scene.piece[top, left:right] == piece)]])
             crown = (low + high) / 2
             crown[1] = figure.top

@@ -1,11 +1,14 @@
 """Cuts a body out of the full-resolution image, and marks where it could go on unseen."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from capture.compiled import kernel
+from capture.compiled import helper, kernel
 from capture.frame import DepthFrame
-from capture.segmentation.grid import Array, Image, Indices, Labels, Mask, linked, max_step
+from capture.segmentation.grid import Image, Indices, Labels, Mask, Real, max_step
+from capture.segmentation.growth import NOBODY
 from capture.segmentation.scene import Scene
 
 Depth = NDArray[np.uint16]
@@ -13,7 +16,20 @@ Depth = NDArray[np.uint16]
 _MARGIN_PIXELS = 6
 _IN_FRONT_M = 0.05
 _HAIR_M = 0.12
+_SMOOTH = np.float32(0.02)  # of the depth
+_OWN, _FOREIGN = 1, 2
 _MM = np.float32(0.001)
+
+
+class _FullImage(NamedTuple):
+    """The frame, its floor, and where the crop's corner lies in it."""
+
+    depth_mm: Depth
+    rays: Image
+    up: tuple[np.float32, np.float32, np.float32]
+    sole_level: np.float32
+    top: int
+    left: int
 
 
 def crop_body(
@@ -24,111 +40,128 @@ def crop_body(
     top, bottom, left, right = (window * stride).tolist()
     top, left = max(0, top - _MARGIN_PIXELS), max(0, left - _MARGIN_PIXELS)
     shape = min(height, bottom + _MARGIN_PIXELS) - top, min(width, right + _MARGIN_PIXELS) - left
-    image, rays, up = np.ascontiguousarray(frame.depth_mm), frame.lens.rays(), scene.axes[1]
-    depth_mm = np.zeros(shape, np.uint16)
-    _copy_body(depth_mm, top, left, image, rays, up, sole_level, scene.z, stride, owner, body, window)
-    hidden = _hidden(depth_mm, top, left, image, rays, up, sole_level, _HAIR_M * frame.lens.fy)
+    image = np.ascontiguousarray(frame.depth_mm).view()
+    image.flags.writeable = False  # one array type, so one compilation
+    x, y, z = scene.axes[1].astype(np.float32)
+    full = _FullImage(image, frame.lens.rays(), (x, y, z), np.float32(sole_level), top, left)
+    depth_mm, hidden = np.zeros(shape, np.uint16), np.zeros(shape, bool)
+    _copy_body(depth_mm, full, scene.z, stride, owner, body, window)
+    _mark_hidden(hidden, depth_mm, full, _HAIR_M * frame.lens.fy)
     return depth_mm, hidden, (left, top)
+
+
+@helper
+def _is_above_floor(full: _FullImage, x: float, y: float, depth: Real) -> bool:
+    """False too for a pixel that has no ray."""
+    return bool((full.up[0] * x + full.up[1] * y + full.up[2]) * depth > full.sole_level)
 
 
 @kernel
 def _copy_body(
-    crop: Depth,
-    top: int,
-    left: int,
-    image: Depth,
-    rays: Image,
-    up: Array,
-    sole_level: float,
-    z: Image,
-    stride: int,
-    owner: Labels,
-    body: int,
-    window: Indices,
+    crop: Depth, full: _FullImage, z: Image, stride: int, owner: Labels, body: int, window: Indices
 ) -> None:
+    """Pixels amid the body's cells are copied in bulk, and only those beside something else are weighed."""
+    first, end = full.left // stride, min(z.shape[1], (full.left + crop.shape[1] - 1) // stride + 2)
+    kinds, columns = np.zeros(end - first + 1, np.uint8), slice(full.left, full.left + crop.shape[1])
+    is_near, bulk_depths = np.zeros(crop.shape[1], np.bool_), np.zeros(crop.shape[1], np.float32)
+    cell_of = np.empty(crop.shape[1], np.uintp)
+    for c in range(len(cell_of)):
+        cell_of[c] = (full.left + c) // stride - first
+    for above in range(max(0, window[0] - 1), window[1]):
+        below = min(above + 1, z.shape[0] - 1)
+        upper, lower = owner[above, first:end], owner[below, first:end]
+        upper_z, lower_z = z[above, first:end], z[below, first:end]
+        for k in range(len(upper)):
+            is_foreign = ((upper[k] != body) & (upper_z[k] > 0)) | ((lower[k] != body) & (lower_z[k] > 0))
+            kinds[k] = _OWN * ((upper[k] == body) | (lower[k] == body)) + _FOREIGN * is_foreign
+        for c in range(len(cell_of)):
+            kind = kinds[cell_of[c]] | kinds[cell_of[c] + np.uintp(1)]
+            is_near[c], bulk_depths[c] = kind & _OWN, upper_z[cell_of[c]] * np.float32(kind == _OWN)
+        for row in range(max(full.top, above * stride), min((above + 1) * stride, full.depth_mm.shape[0])):
+            line, copy = full.depth_mm[row, columns], crop[row - full.top]
+            for c in range(len(line)):
+                copy[c] = line[c] * np.uint16(
+                    abs(np.float32(line[c]) * _MM - bulk_depths[c]) < _SMOOTH * bulk_depths[c]
+                )
+            for c in range(len(line)):
+                if is_near[c] & (copy[c] != line[c]):
+                    before = first + int(np.intp(cell_of[c]))
+                    copy[c] = line[c] * _is_body(full, row, full.left + c, z, above, before, owner, body)
+
+
+@helper
+def _is_body(
+    full: _FullImage, row: int, column: int, z: Image, above: int, before: int, owner: Labels, body: int
+) -> bool:
     """A pixel goes with whichever of the four cells around it is nearest in depth."""
-    for r0 in range(max(0, window[0] - 1), window[1]):
-        for c0 in range(max(0, window[2] - 1), window[3]):
-            r1, c1 = min(r0 + 1, z.shape[0] - 1), min(c0 + 1, z.shape[1] - 1)
-            owned = (owner[r0, c0] == body) + (owner[r0, c1] == body)
-            owned += (owner[r1, c0] == body) + (owner[r1, c1] == body)
-            if owned == 0:
-                continue
-            for row in range(r0 * stride, min((r0 + 1) * stride, image.shape[0])):
-                for column in range(c0 * stride, min((c0 + 1) * stride, image.shape[1])):
-                    depth = image[row, column] * _MM
-                    if owned < 4 or not linked(z[r0, c0], depth):
-                        least, is_body = max_step(depth), False
-                        for r, c in ((r0, c0), (r0, c1), (r1, c0), (r1, c1)):
-                            if z[r, c] > 0 and abs(z[r, c] - depth) < least:
-                                least, is_body = abs(z[r, c] - depth), owner[r, c] == body
-                        level = (up[0] * rays[row, column, 0] + up[1] * rays[row, column, 1] + up[2]) * depth
-                        if not (is_body and level > sole_level) or _is_flying(image, row, column):
-                            continue
-                    if row >= top and column >= left:
-                        crop[row - top, column - left] = image[row, column]
+    depth = np.float32(full.depth_mm[row, column]) * _MM
+    least, nearest = max_step(depth), NOBODY
+    for r in range(above, min(above + 2, z.shape[0])):
+        for c in range(before, min(before + 2, z.shape[1])):
+            if z[r, c] > 0 and abs(z[r, c] - depth) < least:
+                least, nearest = abs(z[r, c] - depth), owner[r, c]
+    x, y = full.rays[row, column, 0], full.rays[row, column, 1]
+    return (
+        nearest == body and _is_above_floor(full, x, y, depth) and not _is_flying(full.depth_mm, row, column)
+    )
 
 
-@kernel
+@helper
 def _is_flying(image: Depth, row: int, column: int) -> bool:
     """Whether an edge pixel hangs between the body and what lies behind, as time-of-flight mixtures do."""
     if not (0 < row < image.shape[0] - 1 and 0 < column < image.shape[1] - 1):
         return False
     depth = image[row, column] * _MM
-    for a, b in (
-        (image[row - 1, column], image[row + 1, column]),
-        (image[row, column - 1], image[row, column + 1]),
-    ):
-        if min(a, b) > 0 and min(depth - min(a, b) * _MM, max(a, b) * _MM - depth) > max_step(depth):
+    for k in range(2):
+        a, b = image[row - k, column - 1 + k] * _MM, image[row + k, column + 1 - k] * _MM
+        if min(a, b) > 0 and min(depth - min(a, b), max(a, b) - depth) > max_step(depth):
             return True
     return False
 
 
 @kernel
-def _hidden(
-    crop: Depth,
-    top: int,
-    left: int,
-    image: Depth,
-    rays: Image,
-    up: Array,
-    sole_level: float,
-    hair_pixels_at_1_m: float,
-) -> Mask:
-    hidden, body_depth = np.zeros(crop.shape, np.bool_), _row_depths(crop)
+def _mark_hidden(hidden: Mask, crop: Depth, full: _FullImage, hair_pixels_at_1_m: float) -> None:
+    body_depths, columns = _row_depths(crop), slice(full.left, full.left + crop.shape[1])
     for r in range(crop.shape[0]):
-        row, depth = top + r, body_depth[r]
-        nearer_mm = (depth + _IN_FRONT_M) * 1000
-        for c in range(crop.shape[1]):
-            column = left + c
-            level = (up[0] * rays[row, column, 0] + up[1] * rays[row, column, 1] + up[2]) * depth
-            is_covered = (image[row, column] > 0) & (image[row, column] < nearer_mm)
-            hidden[r, c] = (crop[r, c] == 0) & (is_covered | (not level > sole_level))  # NaN: no ray here
-    for r in range(1, crop.shape[0]):
-        for c in range(crop.shape[1]):
-            if crop[r, c] and not image[top + r - 1, left + c]:
-                _mark_hole_above(hidden, r, c, top, left, image, int(hair_pixels_at_1_m / body_depth[r]))
-    return hidden
+        body, marks, depth = crop[r], hidden[r], body_depths[r]
+        line, rays = full.depth_mm[full.top + r, columns], full.rays[full.top + r].ravel()[2 * full.left :]
+        in_front_mm = np.uint16((depth + _IN_FRONT_M) * 1000)
+        for c in range(len(body)):
+            is_covered = (line[c] > 0) & (line[c] < in_front_mm)
+            marks[c] = (body[c] == 0) & (
+                is_covered | (not _is_above_floor(full, rays[2 * c], rays[2 * c + 1], depth))
+            )
+        if r:
+            line_above = full.depth_mm[full.top + r - 1, columns]
+            for c in range(len(body)):
+                if (line_above[c] == 0) & (body[c] != 0):
+                    _mark_hole_above(hidden, r, c, full, int(hair_pixels_at_1_m / depth))
 
 
-@kernel
-def _mark_hole_above(hidden: Mask, r: int, c: int, top: int, left: int, image: Depth, limit: int) -> None:
+@helper
+def _mark_hole_above(hidden: Mask, r: int, c: int, full: _FullImage, limit: int) -> None:
     """Dark hair reads nothing. A short gap with a reading beyond it is a hole rather than empty space."""
-    for gap in range(1, min(limit, top + r) + 1):
-        if image[top + r - gap, left + c]:
-            hidden[max(0, r - gap + 1) : r, c] = True
+    for gap in range(1, min(limit, full.top + r) + 1):
+        if full.depth_mm[full.top + r - gap, full.left + c]:
+            for row in range(max(0, r - gap + 1), r):
+                hidden[row, c] = True
             return
 
 
+@helper
+def _mean_depth(line: Depth) -> float:
+    total = count = 0
+    for c in range(len(line)):
+        total, count = total + int(np.int64(line[c])), count + (line[c] > 0)
+    return total / max(1, count) / 1000
+
+
 @kernel
-def _row_depths(crop: Depth) -> Array:
+def _row_depths(crop: Depth) -> Image:
     """The body's mean depth in each row, carried on into the rows that it does not reach."""
-    depths = np.zeros(crop.shape[0])
+    depths = np.zeros(crop.shape[0], np.float32)
     for r in range(crop.shape[0]):
-        total = count = 0
-        for c in range(crop.shape[1]):
-            total, count = total + np.int64(crop[r, c]), count + (crop[r, c] > 0)
-        depths[r] = total / count / 1000 if count else depths[max(0, r - 1)]
+        depths[r] = _mean_depth(crop[r]) or depths[max(0, r - 1)]
     for r in range(crop.shape[0] - 2, -1, -1):
         depths[r] = depths[r] or depths[r + 1]
     return depths

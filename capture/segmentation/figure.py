@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capture.compiled import kernel
+from capture.compiled import helper, kernel
 from capture.segmentation.grid import Array, Image, Indices, Labels, linked, sample
 from capture.segmentation.scene import Scene
 
@@ -36,11 +36,12 @@ class Figure(NamedTuple):
         return max(self.clear + self.touching + self.covered, 1e-6)
 
 
-@kernel
+@helper
 def top_of(points: Image, labels: Labels, label: int, window: Indices) -> float:
+    """The highest point, to within a cell."""
     top = -np.inf
     for row in range(window[0], window[1]):
-        for column in range(window[2], window[3]):
+        for column in range(window[2] + row % 2, window[3], 2):
             if labels[row, column] == label:
                 top = max(top, points[row, column, 1])
     return top
@@ -60,7 +61,9 @@ def measure(scene: Scene, labels: Labels, label: int, window: Indices) -> Figure
             depth, height = z[row, column], points[row, column, 1]
             side = depth * pitch[row, column]
             area, bottom = area + side * side, min(bottom, height)
-            breadths[min(_BANDS - 1, int((top - height) * (1 / BAND_M)))] += side * side * (1 / BAND_M)
+            breadths[int(min(_BANDS - 1, max(0.0, (top - height) * (1 / BAND_M))))] += (
+                side * side * (1 / BAND_M)
+            )
             if not (0 < row < rows - 1 and 0 < column < columns - 1):
                 framed += side
                 continue

@@ -33,7 +33,7 @@ class Floor:
         return 0.03 + 3 * self.roughness
 
     def plane(self) -> Array:
-        return -np.array(self.up) / self.sensor_height
+        return np.array([-part / self.sensor_height for part in self.up])
 
 
 def find_floor(z: Image, grid: Grid, gravity_up: Vector | None, previous: Floor | None) -> Floor | None:

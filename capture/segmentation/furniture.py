@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from capture.compiled import kernel
+from capture.compiled import helper, kernel
 from capture.segmentation.figure import top_of
 from capture.segmentation.grid import Image, Indices, Labels
 from capture.segmentation.growth import NOBODY
@@ -26,7 +26,7 @@ class FurnitureMemory:
         self._displaced_s = np.zeros(shape, np.float32)
 
     def recognise(self, solid: Image) -> Familiarity:
-        """FURNITURE where a cell shows what it has long shown, NEW where something stands in front of that."""
+        """FURNITURE where a cell shows what it has long shown, NEW where something is in front of it."""
         return _recognise(solid, self._depth, self._seen_s)
 
     def remove_from(self, owner: Labels, windows: Indices, familiarity: Familiarity, points: Image) -> None:
@@ -37,14 +37,20 @@ class FurnitureMemory:
         _learn(z, owner, np.float32(elapsed_s), self._depth, self._seen_s, self._displaced_s)
 
 
-def novelty(familiarity: Familiarity, labels: Labels, label: int, window: Indices) -> int:
-    """1 for a shape that has mostly moved in, -1 for one that has mostly been furniture, else 0."""
-    cells = np.s_[window[0] : window[1] : 2, window[2] : window[3] : 2]
-    counts = np.bincount(familiarity[cells][labels[cells] == label], minlength=3).tolist()
-    return int(2 * counts[NEW] > sum(counts)) - int(2 * counts[FURNITURE] > sum(counts))
-
-
 @kernel
+def prevailing(familiarity: Familiarity, labels: Labels, label: int, window: Indices) -> int:
+    """What most of a shape's cells are: NEW, FURNITURE, or else UNKNOWN."""
+    cells = new = furniture = 0
+    for row in range(window[0], window[1], 3):
+        for column in range(window[2], window[3], 3):
+            if labels[row, column] == label:
+                cells += 1
+                new += familiarity[row, column] == NEW
+                furniture += familiarity[row, column] == FURNITURE
+    return NEW if 2 * new > cells else FURNITURE if 2 * furniture > cells else UNKNOWN
+
+
+@helper
 def _is_same(z: float, remembered: float) -> bool:
     return bool(abs(z - remembered) < np.float32(0.015) + np.float32(0.003) * z * z)
 
@@ -66,8 +72,8 @@ def _remove(
 ) -> None:
     """Where a body's head and chest pass for furniture, it is the memory that was wrong."""
     chest, upper, upper_furniture, furniture = top_of(points, owner, body, window) - _UPPER_BODY_M, 0, 0, 0
-    for row in range(window[0], window[1]):
-        for column in range(window[2], window[3]):
+    for row in range(window[0], window[1], 2):
+        for column in range(window[2], window[3], 2):
             if owner[row, column] == body:
                 is_furniture, is_upper = familiarity[row, column] == FURNITURE, points[row, column, 1] > chest
                 upper, furniture = upper + is_upper, furniture + is_furniture
@@ -91,9 +97,9 @@ def _learn(
             now, remembered, seen = z[row, column], depth[row, column], seen_s[row, column]
             is_scene = (now > zero) & (owner[row, column] == NOBODY)
             agrees = is_scene & _is_same(now, remembered)
-            displaced = displaced_s[row, column] + (elapsed_s if is_scene else zero)
-            replaces = is_scene & (not agrees) & ((now > remembered) | (displaced > _MOVED_IN_S))
-            share = np.float32(1) if replaces else np.float32(0.1) if agrees else zero
+            displaced = displaced_s[row, column] + elapsed_s * np.float32(is_scene)
+            replaces = (is_scene ^ agrees) & ((now > remembered) | (displaced > _MOVED_IN_S))
+            share = np.float32(replaces) + np.float32(0.1) * np.float32(agrees)
             depth[row, column] = remembered + share * (now - remembered)
-            seen_s[row, column] = zero if replaces else seen + (elapsed_s if agrees else zero)
-            displaced_s[row, column] = zero if agrees | replaces else displaced
+            seen_s[row, column] = (seen + elapsed_s * np.float32(agrees)) * np.float32(not replaces)
+            displaced_s[row, column] = displaced * np.float32(not (agrees | replaces))

@@ -1,13 +1,12 @@
 """The subsampled image that segmentation works on: about a centimetre a cell at three metres."""
 
-import math
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from capture.compiled import kernel
+from capture.compiled import helper, kernel
 from capture.lens import Lens
 
 Image = NDArray[np.float32]
@@ -15,9 +14,11 @@ Labels = NDArray[np.int32]
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Array = NDArray[np.float64]
+Real = float | np.float32  # kernels stay in single precision where they can
 
 _CELL_FOCAL_LENGTH = 270
-_MAX_RANGE_M = 8.0
+_MAX_RANGE_M = np.float32(8)
+_STEP = np.float32(0.03), np.float32(0.01), np.float32(0.002)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Grid:
     pitch: Image
 
     def depth_m(self, depth_mm: NDArray[np.uint16]) -> Image:
-        return _subsample(depth_mm, self.stride, self.pitch)
+        return _to_metres(np.array(depth_mm[:: self.stride, :: self.stride], order="C"), self.pitch)
 
 
 @lru_cache(maxsize=8)
@@ -41,35 +42,29 @@ def grid_of(lens: Lens) -> Grid:
 
 
 @kernel
-def _subsample(depth_mm: NDArray[np.uint16], stride: int, pitch: Image) -> Image:
-    z = np.empty(pitch.shape, np.float32)
+def _to_metres(depth_mm: NDArray[np.uint16], pitch: Image) -> Image:
+    z = np.empty_like(pitch)
     for row in range(z.shape[0]):
         for column in range(z.shape[1]):
-            metres = depth_mm[row * stride, column * stride] * np.float32(0.001)
-            z[row, column] = metres if pitch[row, column] > 0 and metres < _MAX_RANGE_M else 0
+            metres = np.float32(depth_mm[row, column]) * np.float32(0.001)
+            z[row, column] = metres * np.float32((pitch[row, column] > 0) & (metres < _MAX_RANGE_M))
     return z
 
 
-@kernel
-def max_step(z: float) -> float:
+@helper
+def max_step(z: Real) -> Real:
     """The largest change of depth between neighbours on one surface: slope, noise and quantisation."""
-    return 0.03 + z * (0.01 + 0.002 * z)
+    return _STEP[0] + z * (_STEP[1] + _STEP[2] * z)
 
 
-@kernel
+@helper
 def linked(z: float, other: float) -> bool:
-    return other > 0 and abs(z - other) < max_step(min(z, other))
+    return bool(other > 0 and abs(z - other) < max_step(min(z, other)))
 
 
-@kernel
+@helper
 def sample(image: Image, row: float, column: float) -> float:
     """The nearest cell's value, or -1 outside the image."""
     if not (-0.5 < row < image.shape[0] - 0.5 and -0.5 < column < image.shape[1] - 0.5):
         return -1.0
     return float(image[int(row + 0.5), int(column + 0.5)])
-
-
-@kernel
-def level_distance(a: Image | Array, b: Image | Array) -> float:
-    """The distance along the floor between two (right, up, forward) points."""
-    return math.sqrt((a[0] - b[0]) ** 2 + (a[2] - b[2]) ** 2)

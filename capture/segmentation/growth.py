@@ -1,8 +1,10 @@
 """Grows bodies outwards from their seeds, so that people who touch are parted where they meet."""
 
+from collections import defaultdict
+
 import numpy as np
 
-from capture.compiled import kernel
+from capture.compiled import helper, kernel
 from capture.segmentation.grid import Array, Image, Indices, Labels, linked
 from capture.segmentation.scene import Scene
 
@@ -14,39 +16,50 @@ _UNFURNISHED_AREA_M2 = 1.15
 _MAX_SWEEPS = 8
 
 
-@kernel
-def grow(scene: Scene, seeds: Indices, crowns: Array) -> tuple[Labels, Indices]:
-    """Each cell's body, and each body's window. `seeds` are (n, 3) rows, columns and bodies.
+def grow(scene: Scene, seeds: list[Indices], crowns: Array) -> tuple[Labels, Indices]:
+    """Each cell's body, and each body's window. A body's seed is some (n, 2) rows and columns of its cells.
 
     `crowns` holds each body's (right, up, forward): where its trunk stands, and the top of its head.
     """
-    owner, windows = np.full(scene.z.shape, NOBODY, np.int32), np.zeros((len(crowns), 4), np.int64)
-    windows[:, 0] = windows[:, 2] = max(owner.shape)
-    claims = np.zeros((len(scene.area), len(crowns)), np.bool_)
-    for row, column, body in seeds:
-        claims[scene.piece[row, column], body] = True
-    cost = np.empty(owner.shape, np.float32)
-    for piece in np.unique(np.array([scene.piece[row, column] for row, column, _ in seeds])):
-        bodies = np.flatnonzero(claims[piece])
+    owner = np.full(scene.z.shape, NOBODY, np.int32)
+    windows = np.array([[scene.z.shape[0], 0, scene.z.shape[1], 0]] * len(seeds))
+    seeded: defaultdict[int, list[tuple[int, int, int]]] = defaultdict(list)
+    for body, cells in enumerate(seeds):
+        for row, column in cells.tolist():
+            seeded[scene.piece.item(row, column)].append((row, column, body))
+    for piece, starts in seeded.items():
+        bodies = sorted({body for _, _, body in starts})
         is_furnished = not _could_be_people(scene, piece, crowns[bodies])
         if len(bodies) == 1 and not is_furnished:
             claim(scene, piece, bodies[0], owner, windows)
-            continue
-        top, bottom, left, right = scene.window[piece]
-        cost[top:bottom, left:right] = np.inf
-        for row, column, body in seeds:
-            if scene.piece[row, column] == piece:
-                cost[row, column] = 0
-                take(owner, windows, row, column, body)
-        limits = (_FURNISHED_REACH_M, _FURNISHED_OVERHEAD_M) if is_furnished else (REACH_M, OVERHEAD_M)
-        for sweep in range(_MAX_SWEEPS):
-            changes = _sweep(scene, piece, 1 - 2 * (sweep % 2), crowns, limits, cost, owner, windows)
-            if sweep and not changes:
-                break
+        else:
+            limits = (_FURNISHED_REACH_M, _FURNISHED_OVERHEAD_M) if is_furnished else (REACH_M, OVERHEAD_M)
+            cost = np.full(owner.shape, np.inf, np.float32)
+            _share_out(scene, piece, np.array(starts), crowns, limits, cost, owner, windows)
     return owner, windows
 
 
 @kernel
+def _share_out(
+    scene: Scene,
+    piece: int,
+    starts: Indices,
+    crowns: Array,
+    limits: tuple[float, float],
+    cost: Image,
+    owner: Labels,
+    windows: Indices,
+) -> None:
+    for k in range(len(starts)):
+        cost[starts[k, 0], starts[k, 1]] = 0
+        take(owner, windows, starts[k, 0], starts[k, 1], starts[k, 2])
+    for sweep in range(_MAX_SWEEPS):
+        changes = _sweep(scene, piece, 1 - 2 * (sweep % 2), crowns, limits, cost, owner, windows)
+        if sweep and not changes:
+            break
+
+
+@helper
 def take(owner: Labels, windows: Indices, row: int, column: int, body: int) -> None:
     owner[row, column] = body
     windows[body, 0], windows[body, 1] = min(windows[body, 0], row), max(windows[body, 1], row + 1)
@@ -59,25 +72,21 @@ def claim(scene: Scene, piece: int, body: int, owner: Labels, windows: Indices) 
     top, bottom, left, right = scene.window[piece]
     pieces = scene.piece
     for row in range(top, bottom):
-        for column in range(left, right):
-            if pieces[row, column] == piece:
-                owner[row, column] = body
+        line, owners = pieces[row, left:right], owner[row, left:right]
+        for k in range(len(line)):
+            owners[k] = body if line[k] == piece else owners[k]
     windows[body, 0], windows[body, 1] = min(windows[body, 0], top), max(windows[body, 1], bottom)
     windows[body, 2], windows[body, 3] = min(windows[body, 2], left), max(windows[body, 3], right)
 
 
-@kernel
 def _could_be_people(scene: Scene, piece: int, crowns: Array) -> bool:
-    low, high = scene.low[piece], scene.high[piece]
-    for axis in (0, 2):
-        if low[axis] < crowns[:, axis].min() - REACH_M or high[axis] > crowns[:, axis].max() + REACH_M:
-            return False
-    return bool(
-        scene.area[piece] < _UNFURNISHED_AREA_M2 * len(crowns) and high[1] < crowns[:, 1].max() + OVERHEAD_M
-    )
+    beyond = np.maximum(crowns.min(axis=0) - scene.low[piece], 0), scene.high[piece] - crowns.max(axis=0)
+    (left, _, near), (right, above, far) = beyond[0].tolist(), beyond[1].tolist()
+    is_within_reach = max(left, right, near, far) < REACH_M and above < OVERHEAD_M
+    return bool(is_within_reach and scene.area[piece] < _UNFURNISHED_AREA_M2 * len(crowns))
 
 
-@kernel
+@helper
 def _sweep(
     scene: Scene,
     piece: int,
@@ -88,7 +97,10 @@ def _sweep(
     owner: Labels,
     windows: Indices,
 ) -> int:
-    """One raster pass of a geodesic distance in which going up or down is cheap. Returns how many cells changed hands."""
+    """One raster pass of a geodesic distance in which going up or down is cheap.
+
+    Returns how many cells changed hands.
+    """
     top, bottom, left, right = scene.window[piece]
     pieces, solid, points, changes = scene.piece, scene.solid, scene.points, 0
     for line in range(bottom - top):

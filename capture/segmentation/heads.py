@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capture.compiled import kernel
+from capture.compiled import helper, kernel
 from capture.segmentation.grid import Array, Image, Indices, linked, sample
 from capture.segmentation.scene import NO_FLOOR, Scene
 
@@ -68,6 +68,7 @@ def _scan(scene: Scene, spines: Indices, scores: Array) -> int:
         scene.area,
         scene.axes[1],
     )
+    rays, pitch = scene.rays, scene.pitch
     sideways = abs(up[0]) > abs(up[1])  # a sensor mounted on its side
     up_row, up_column = (0, 1 if up[0] > 0 else -1) if sideways else (1 if up[1] > 0 else -1, 0)
     lowest, highest, count = -np.inf, np.inf, 0
@@ -82,15 +83,23 @@ def _scan(scene: Scene, spines: Indices, scores: Array) -> int:
             at_edge = r == 0 or c == 0 or r == solid.shape[0] - 1 or c == solid.shape[1] - 1
             if not at_edge and linked(depth, z[r, c]):
                 continue
-            if lowest < points[row, column, 1] < highest and area[piece[row, column]] > _MIN_PIECE_M2:
-                view = _view(row, column, depth, scene.rays, scene.pitch, up)
-                if count < len(scores) and view.foreshortening > 0.3 and _is_summit(solid, view):
+            if not (lowest < points[row, column, 1] < highest and area[piece[row, column]] > _MIN_PIECE_M2):
+                continue
+            rise = int(0.03 / (depth * pitch[row, column]) + 1)
+            if abs(sample(solid, row + rise * up_row, column + rise * up_column) - depth) < _CLEARANCE_M:
+                continue  # a quick form of _is_summit
+            view = _view(row, column, depth, rays, pitch, up)
+            if count < len(scores) and view.foreshortening > 0.3 and _is_summit(solid, view):
+                for k in range(count):
+                    if math.hypot(spines[k, 0, 0] - row, spines[k, 0, 1] - column) * view.cell_m < 0.12:
+                        break  # another summit of a head already found
+                else:
                     scores[count] = _trace(solid, z, view, spines[count])
                     count += scores[count] > 0
     return count
 
 
-@kernel
+@helper
 def _view(row: int, column: int, depth: float, rays: Image, pitch: Image, up: Array) -> _View:
     x, y = rays[row, column, 0] * up[2] - up[0], rays[row, column, 1] * up[2] - up[1]
     length, cell_m = math.hypot(x, y), float(depth * pitch[row, column])
@@ -100,7 +109,7 @@ def _view(row: int, column: int, depth: float, rays: Image, pitch: Image, up: Ar
     return _View(float(row), float(column), *steps, cell_m, float(depth), *slope)
 
 
-@kernel
+@helper
 def _cell(view: _View, across: float, drop: float) -> tuple[float, float]:
     return (
         view.row + drop * view.down_row - across * view.down_column,
@@ -108,13 +117,13 @@ def _cell(view: _View, across: float, drop: float) -> tuple[float, float]:
     )
 
 
-@kernel
+@helper
 def _at(image: Image, view: _View, across: float, drop: float) -> float:
     row, column = _cell(view, across, drop)
     return sample(image, row, column)
 
 
-@kernel
+@helper
 def _is_summit(solid: Image, view: _View) -> bool:
     for across in (-0.045, 0.0, 0.045):
         if abs(_at(solid, view, across, -0.03) - view.depth) < _CLEARANCE_M:
@@ -122,7 +131,7 @@ def _is_summit(solid: Image, view: _View) -> bool:
     return True
 
 
-@kernel
+@helper
 def _trace(solid: Image, z: Image, view: _View, spine: Indices) -> float:
     """Follows the shape down from a summit, filling `spine`. Returns 0 unless it is a head on a trunk."""
     middle = head_width = bulge = slant = 0.0
@@ -164,7 +173,7 @@ def _trace(solid: Image, z: Image, view: _View, spine: Indices) -> float:
     return 1 + clearance + trunk_width + trunk_rows / 4 - 4 * abs(head_width - 0.17)
 
 
-@kernel
+@helper
 def _mark(
     spine: Indices, k: int, solid: Image, view: _View, across: float, drop: float, lean: float
 ) -> float:
@@ -175,7 +184,7 @@ def _mark(
     return depth if is_near else 0.0
 
 
-@kernel
+@helper
 def _span(solid: Image, view: _View, middle: float, drop: float) -> tuple[float, float, float, float]:
     """Where one surface ends to the left and to the right, and its depth at each end."""
     left, left_depth = _end(solid, view, middle, drop, -view.cell_m)
@@ -183,7 +192,7 @@ def _span(solid: Image, view: _View, middle: float, drop: float) -> tuple[float,
     return left, right, left_depth, right_depth
 
 
-@kernel
+@helper
 def _end(solid: Image, view: _View, start: float, drop: float, step: float) -> tuple[float, float]:
     depth, end, across = _at(solid, view, start, drop), start, start + step
     while abs(across - start) < _HEAD_WIDTH_M[1] + abs(step):
@@ -196,11 +205,11 @@ def _end(solid: Image, view: _View, start: float, drop: float, step: float) -> t
     return end + step / 2, depth
 
 
-@kernel
+@helper
 def _clearance(z: Image, view: _View, middle: float) -> tuple[float, bool]:
-    """The share of an arc from ear to ear that shows nothing or what lies well behind, and whether the frame cuts it.
+    """How much of an arc from ear to ear is clear, and whether the frame cuts the head.
 
-    It is 0 unless the face is one surface.
+    The share is 0 unless the face is one surface.
     """
     drop, clear, face = _HEAD_DROPS_M[1], 0.0, 0
     depth = _at(z, view, middle, drop)
@@ -217,7 +226,7 @@ def _clearance(z: Image, view: _View, middle: float) -> tuple[float, bool]:
     return clear / _ARC_SAMPLES * (face >= 0.7 * _ARC_SAMPLES), is_cut
 
 
-@kernel
+@helper
 def _trunk_row(solid: Image, view: _View, middle: float, drop: float) -> tuple[float, float]:
     """The width of the unbroken stretch under the head, arms in front included, and its centre's offset."""
     plumb = view.depth + drop * view.recession

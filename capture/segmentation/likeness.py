@@ -1,4 +1,4 @@
-"""Whether a figure is shaped like a person. `how_new` is its `furniture.novelty`."""
+"""Whether a figure is shaped like a person."""
 
 from itertools import pairwise
 from statistics import fmean
@@ -8,7 +8,7 @@ from capture.segmentation.scene import NO_FLOOR
 
 MIN_AREA_M2, MAX_AREA_M2 = 0.16, 1.6
 _MAX_ODDNESS, _MAX_HEADLESS_ODDNESS = 1.8, 1.1
-_NOVELTY_ALLOWANCE = 1.0  # furniture seldom walks in, and people seldom pass for it for long
+_NEWCOMER_ALLOWANCE = 1.0  # furniture seldom walks in
 _MAX_GIRTH_OF_ONE_M = 0.52
 
 
@@ -22,15 +22,16 @@ def could_be_body(figure: Figure) -> bool:
 
 
 def are_halves(a: Figure, b: Figure, apart_m: float) -> bool:
-    """Whether two figures are joined at length or stand on one spot, and are together no bulkier than one person."""
+    """Whether two figures are joined or stand on one spot, and together are no bulkier than one person."""
     girth = (a.area + b.area) / (max(a.top, b.top) - min(a.bottom, b.bottom) + 1e-6)
     is_joined = min(a.touching, b.touching) > 0.08 * min(a.outline, b.outline)
     return apart_m < (0.8 if is_joined else 0.45) and girth < _MAX_GIRTH_OF_ONE_M
 
 
-def is_person_with_head(figure: Figure, floor_level: float, how_new: int) -> bool:
+def is_person_with_head(figure: Figure, floor_level: float, has_moved_in: bool) -> bool:
     return (
-        could_be_body(figure) and oddness(figure, floor_level) < _MAX_ODDNESS + how_new * _NOVELTY_ALLOWANCE
+        could_be_body(figure)
+        and oddness(figure, floor_level) < _MAX_ODDNESS + has_moved_in * _NEWCOMER_ALLOWANCE
     )
 
 
@@ -39,33 +40,33 @@ def is_tall_enough(top: float, floor_level: float) -> bool:
     return top - floor_level > 1.25
 
 
-def is_worth_growing(figure: Figure, floor_level: float, how_new: int) -> bool:
+def is_worth_growing(figure: Figure, floor_level: float, has_moved_in: bool) -> bool:
     """Whether a piece with no head to be seen might be a person, once its loose limbs are added."""
     return (
         could_be_body(figure)
         and figure.clear > 0.8 * figure.outline
-        and oddness(figure, floor_level) < _MAX_HEADLESS_ODDNESS + 0.3 + how_new * _NOVELTY_ALLOWANCE
+        and oddness(figure, floor_level) < _MAX_HEADLESS_ODDNESS + 0.3 + has_moved_in * _NEWCOMER_ALLOWANCE
     )
 
 
-def is_person_alone(figure: Figure, floor_level: float, how_new: int) -> bool:
+def is_person_alone(figure: Figure, floor_level: float, has_moved_in: bool) -> bool:
     """The stricter test for a shape with no head to be seen: bent over, arms raised, or cut by the frame."""
     is_grounded = floor_level == NO_FLOOR or figure.bottom - floor_level < (0.65 if figure.framed else 0.4)
     return (
         could_be_body(figure)
         and is_tall_enough(figure.top, floor_level)
-        and (how_new > 0 or (is_grounded and figure.area > 0.28))
+        and (has_moved_in or (is_grounded and figure.area > 0.28))
         and 0.9 < figure.top - figure.bottom < 2.65
-        and oddness(figure, floor_level) < _MAX_HEADLESS_ODDNESS + how_new * _NOVELTY_ALLOWANCE
+        and oddness(figure, floor_level) < _MAX_HEADLESS_ODDNESS + has_moved_in * _NEWCOMER_ALLOWANCE
     )
 
 
 def oddness(figure: Figure, floor_level: float) -> float:
-    """How unlike a person a shape is. Any one trait can come from a pose or a bag; several together do not."""
+    """How unlike a person a shape is. A pose or a bag can explain any one trait, but not several."""
     breadths = figure.breadths[: max(7, int((figure.top - figure.bottom) / BAND_M))].tolist()
     body, widest = breadths[3:], sorted(breadths)[-3]
     head, trunk, legs = fmean(breadths[:2]), fmean(body[:4]) + 1e-6, fmean(breadths[-5:-1])
-    jaggedness = fmean(abs(a - b) for a, b in pairwise(body[:-1])) / (fmean(body) + 1e-6)
+    jaggedness = fmean([abs(a - b) for a, b in pairwise(body[:-1])]) / (fmean(body) + 1e-6)
     # A head is hardly narrower than a trunk seen from the side, and the frame may have cut it off.
     blunt_top = min(_ramp(head / trunk, 0.45, 0.8), _ramp(head, 0.15, 0.27)) * (0.5 if figure.framed else 1.5)
     is_tall = figure.top - figure.bottom > 1.4  # sitting, the legs and a chair are the widest part

@@ -4,7 +4,7 @@ import numpy as np
 
 from capture.compiled import kernel
 from capture.segmentation.figure import measure
-from capture.segmentation.grid import Array, Indices, Labels, Mask, linked
+from capture.segmentation.grid import Array, Image, Indices, Labels, Mask, linked
 from capture.segmentation.growth import NOBODY, OVERHEAD_M, claim, take
 from capture.segmentation.scene import NO_FLOOR, Scene
 
@@ -20,7 +20,7 @@ _MIN_SOLE_M = 0.012
 
 
 def attach_limbs(scene: Scene, owner: Labels, windows: Indices, crowns: Array, taken: Labels) -> None:
-    """Adds each small piece that borders a body, within its reach. `taken` lists the pieces that have owners."""
+    """Adds each small piece that borders a body, within its reach. The `taken` pieces have owners."""
     is_free = scene.area > _MIN_LIMB_M2
     is_free[taken] = False
     searches = list(enumerate(windows.copy()))
@@ -87,50 +87,61 @@ def _is_limb(scene: Scene, piece: int, crown: Array, farther: float) -> bool:
     return not (is_flying_pixels or is_bump_on_wall)
 
 
-@kernel
 def attach_feet(scene: Scene, owner: Labels, windows: Indices, body: int) -> float:
     """Grows a body down into the floor's band, as far as it stands proud of the floor right there.
 
     Returns the level below which a reading is floor.
     """
-    z, points, band_top = scene.z, scene.points, scene.floor_level + scene.floor_band
     if scene.floor_level == NO_FLOOR:
         return NO_FLOOR
-    ankles = [
-        (row, column, row, column)
-        for row in range(windows[body, 0], windows[body, 1])
-        for column in range(windows[body, 2], windows[body, 3])
-        if owner[row, column] == body and points[row, column, 1] < band_top + 0.02
-    ]
-    if not ankles:
+    band_top = scene.floor_level + scene.floor_band
+    ankles = _cells_below(scene.points, owner, body, windows[body], band_top + 0.02)
+    if not len(ankles):
         return band_top
-    sole = min(band_top, _floor_top_around(scene, ankles[-1][0], ankles[-1][1]))
-    for row, column, first_row, first_column in ankles:  # the list grows as it is read
-        for r, c in ((row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)):
-            if not (0 <= r < z.shape[0] and 0 <= c < z.shape[1] and owner[r, c] == NOBODY):
-                continue
-            if sole < points[r, c, 1] <= band_top and linked(z[row, column], z[r, c]):
-                across = abs(points[r, c, 0] - points[first_row, first_column, 0])
-                if across + abs(points[r, c, 2] - points[first_row, first_column, 2]) < _FOOT_LENGTH_M:
-                    take(owner, windows, r, c, body)
-                    ankles.append((r, c, first_row, first_column))
+    sole = min(band_top, _floor_top_around(scene, *ankles[-1].tolist()))
+    _flood_feet(scene, owner, windows, body, ankles, sole)
     return sole
 
 
 @kernel
+def _cells_below(points: Image, owner: Labels, body: int, window: Indices, level: float) -> Indices:
+    cells, count = np.empty(((window[1] - window[0]) * (window[3] - window[2]), 2), np.int64), 0
+    for row in range(window[0], window[1]):
+        for column in range(window[2], window[3]):
+            if points[row, column, 1] < level and owner[row, column] == body:
+                cells[count, 0], cells[count, 1], count = row, column, count + 1
+    return cells[:count]
+
+
 def _floor_top_around(scene: Scene, row: int, column: int) -> float:
     """Sensors warp the floor by a centimetre or two, so its level and noise are taken from close by."""
-    z, points = scene.z, scene.points
-    reach = int(0.4 / (z[row, column] * scene.pitch[row, column]))
-    levels = np.array(
-        [
-            points[r, c, 1]
-            for r in range(max(0, row - reach // 3), min(z.shape[0], row + reach // 3), 2)
-            for c in range(max(0, column - reach), min(z.shape[1], column + reach), 2)
-            if z[r, c] > 0 and abs(points[r, c, 1] - scene.floor_level) < scene.floor_band
-        ]
-    )
+    reach = int(0.4 / (scene.z[row, column] * scene.pitch[row, column]))
+    cells = np.s_[
+        max(0, row - reach // 3) : row + reach // 3 : 2, max(0, column - reach) : column + reach : 2
+    ]
+    levels = scene.points[cells][..., 1]
+    levels = np.sort(levels[np.abs(levels - scene.floor_level) < scene.floor_band])
     if len(levels) < 20:
         return scene.floor_level + scene.floor_band
-    level = np.median(levels)
-    return float(level + max(_MIN_SOLE_M, 4.5 * np.median(np.abs(levels - level))))
+    low, middle = (
+        levels[len(levels) // 6],
+        levels[len(levels) // 2],
+    )  # a standard deviation apart, below any shoe
+    return float(middle + max(_MIN_SOLE_M, 3 * (middle - low)))
+
+
+@kernel
+def _flood_feet(
+    scene: Scene, owner: Labels, windows: Indices, body: int, ankles: Indices, sole: float
+) -> None:
+    z, points, band_top = scene.z, scene.points, scene.floor_level + scene.floor_band
+    queue = [(ankles[k, 0], ankles[k, 1], k) for k in range(len(ankles))]
+    for row, column, k in queue:  # it grows as it is read
+        for r, c in ((row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)):
+            if not (0 <= r < z.shape[0] and 0 <= c < z.shape[1] and owner[r, c] == NOBODY):
+                continue
+            if sole < points[r, c, 1] <= band_top and linked(z[row, column], z[r, c]):
+                ankle = points[ankles[k, 0], ankles[k, 1]]
+                if abs(points[r, c, 0] - ankle[0]) + abs(points[r, c, 2] - ankle[2]) < _FOOT_LENGTH_M:
+                    take(owner, windows, r, c, body)
+                    queue.append((r, c, k))

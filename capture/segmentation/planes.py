@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capture.compiled import kernel
+from capture.compiled import helper, kernel
 from capture.segmentation.grid import Array, Grid, Image, Indices, Mask, sample
 
 _SAMPLES = 3000
@@ -52,7 +52,7 @@ def find_patches(z: Image, grid: Grid, radius_m: float) -> Patches:
     return Patches(points, normals, found[:, 6].copy(), found[:, 7:].astype(np.int64))
 
 
-@kernel
+@helper
 def _tolerance(z: float) -> float:
     return 0.02 + 0.003 * z * z
 
@@ -85,7 +85,7 @@ def _patches(z: Image, rays: Image, pitch: Image, spacing: int, radius_m: float)
     return found[:count]
 
 
-@kernel
+@helper
 def _fits(
     points: Array, normals: Array, i: int, a: float, b: float, c: float, length: float, slack: float
 ) -> bool:
@@ -114,7 +114,7 @@ def _refine_all(points: Array, normals: Array, areas: Array, guesses: Array) -> 
     return planes, support
 
 
-@kernel
+@helper
 def _refit(points: Array, normals: Array, areas: Array, plane: Array, slack: float) -> float:
     """Least squares of 1/z on the ray, over the plane's inliers, in place. Returns their area."""
     a, b, c = plane

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capture.compiled import kernel
+from capture.compiled import helper, kernel
 from capture.segmentation.floor import Floor
 from capture.segmentation.grid import Array, Grid, Image, Indices, Labels, linked
 
 NO_FLOOR = -100.0
-_RANGE_M = (0.5, 6.0)
+_RANGE_M = np.float32(0.5), np.float32(6)
 
 
 class Scene(NamedTuple):
@@ -37,30 +37,42 @@ class Scene(NamedTuple):
 
 def build_scene(z: Image, grid: Grid, axes: Array, floor: Floor | None, wall_slabs: Image) -> Scene:
     level, band = (-floor.sensor_height, floor.band) if floor else (NO_FLOOR, 0.0)
-    points, solid = _unproject(z, grid.rays, axes.astype(np.float32), level + band, wall_slabs)
+    points, solid = _unproject(z, grid.rays, axes.astype(np.float32), np.float32(level + band), wall_slabs)
     piece, count = _label(solid)
     measures = _measure(piece, count, solid, grid.pitch, points)
     return Scene(z, solid, grid.rays, grid.pitch, axes, level, band, points, piece, *measures)
 
 
 @kernel
-def _unproject(z: Image, rays: Image, axes: Image, lowest: float, wall_slabs: Image) -> tuple[Image, Image]:
-    points, solid = np.empty((z.shape[0], z.shape[1], 3), np.float32), np.empty_like(z)
-    (rx, ry, rz), (ux, uy, uz), (fx, fy, fz) = axes[0], axes[1], axes[2]
-    for row in range(z.shape[0]):
-        for column in range(z.shape[1]):
-            depth, x, y = z[row, column], rays[row, column, 0], rays[row, column, 1]
-            height = (ux * x + uy * y + uz) * depth
-            points[row, column, 0] = (rx * x + ry * y + rz) * depth
-            points[row, column, 1] = height
-            points[row, column, 2] = (fx * x + fy * y + fz) * depth
-            off_wall = (depth <= wall_slabs[0, row, column]) | (depth >= wall_slabs[1, row, column])
-            in_range = (depth > _RANGE_M[0]) & (depth < _RANGE_M[1])
-            solid[row, column] = depth if off_wall & in_range & (height > lowest) else 0
+def _unproject(
+    z: Image, rays: Image, axes: Image, lowest: np.float32, wall_slabs: Image
+) -> tuple[Image, Image]:
+    points, solid = np.empty((z.shape[0], z.shape[1], 3), np.float32), np.empty(z.shape, np.float32)
+    rx, ry, rz = axes[0, 0], axes[0, 1], axes[0, 2]
+    ux, uy, uz = axes[1, 0], axes[1, 1], axes[1, 2]
+    fx, fy, fz = axes[2, 0], axes[2, 1], axes[2, 2]
+    # Flat views have strides that the compiler knows, so the loop vectorises.
+    depths, xy, xyz, solids, slabs = (
+        z.ravel(),
+        rays.ravel(),
+        points.ravel(),
+        solid.ravel(),
+        wall_slabs.ravel(),
+    )
+    nearest, farthest = slabs[: z.size], slabs[z.size :]
+    for i in range(len(depths)):
+        depth, x, y = depths[i], xy[2 * i], xy[2 * i + 1]
+        height = (ux * x + uy * y + uz) * depth
+        xyz[3 * i] = (rx * x + ry * y + rz) * depth
+        xyz[3 * i + 1] = height
+        xyz[3 * i + 2] = (fx * x + fy * y + fz) * depth
+        off_wall = (depth <= nearest[i]) | (depth >= farthest[i])
+        in_range = (depth > _RANGE_M[0]) & (depth < _RANGE_M[1])
+        solids[i] = depth * np.float32(off_wall & in_range & (height > lowest))
     return points, solid
 
 
-@kernel
+@helper
 def _root(parents: Labels, label: int) -> int:
     while parents[label] != label:
         parents[label] = parents[parents[label]]

@@ -131,22 +131,24 @@ class Tracker:
 def _chest(points: Image, owner: Labels, body: int, window: Indices) -> Array:
     """The middle of the upper trunk, which neither swinging legs nor a chair moves much."""
     top, total, count = top_of(points, owner, body, window), np.zeros(3), 0.0
-    for row in range(window[0], window[1]):
-        for column in range(window[2], window[3]):
+    for row in range(window[0], window[1], 2):
+        for column in range(window[2], window[3], 2):
             if owner[row, column] == body and top - points[row, column, 1] < _CHEST_DROP_M[1]:
                 weight = 1.0 if top - points[row, column, 1] > _CHEST_DROP_M[0] else 0.01
                 count += weight
                 for axis in range(3):
                     total[axis] += weight * points[row, column, axis]
-    return total / count
+    for axis in range(3):
+        total[axis] /= count
+    return total
 
 
 @kernel
 def _shares(before: Labels, z_before: Image, count: int, owner: Labels, z: Image, windows: Indices) -> Array:
     """By old body and new, the cells that they have in common, over the cells of the smaller."""
     common, old_sizes, new_sizes = np.zeros((count, len(windows))), np.zeros(count), np.zeros(len(windows))
-    for row in range(0, z.shape[0], 2):
-        for column in range(0, z.shape[1], 2):
+    for row in range(0, z.shape[0], 3):
+        for column in range(0, z.shape[1], 3):
             old, new = before[row, column], owner[row, column]
             if old >= 0:
                 old_sizes[old] += 1

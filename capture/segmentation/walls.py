@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from capture.compiled import kernel
+from capture.compiled import helper, kernel
 from capture.segmentation.floor import Floor
 from capture.segmentation.grid import Array, Grid, Image, Indices, Labels, Mask
 from capture.segmentation.planes import find_patches
@@ -46,7 +46,7 @@ def find_walls(z: Image, grid: Grid, floor: Floor | None) -> Image:
     return slabs
 
 
-@kernel
+@helper
 def _slab(rays: Image, row: int, column: int, plane: Array, thickness: float) -> tuple[float, float]:
     depth = 1 / (plane[0] * rays[row, column, 0] + plane[1] * rays[row, column, 1] + plane[2])
     share = thickness * (plane[0] ** 2 + plane[1] ** 2 + plane[2] ** 2) ** 0.5

@@ -80,8 +80,8 @@ class KinectDevice:
         if holders := sensor_holders():
             raise SensorError(f"The sensor is busy: {', '.join(holders)} holds it. Stop that program first.")
         raise SensorError(
-            "The sensor cannot be opened: it is busy in another user's program, or the udev rules are missing. "
-            "Run `bodyprint doctor`."
+            "The sensor cannot be opened: it is busy in another user's program, or the udev rules "
+            "are missing. Run `bodyprint doctor`."
         )
 
     def close(self) -> None:

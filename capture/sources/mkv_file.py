@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -73,7 +74,7 @@ class MkvSource(Source):
                     if previous_index is not None:
                         self.missing_frames += max(0, index - previous_index - 1)
                     previous_index = index
-                    depth_mm = np.frombuffer(packet, ">u2").astype(np.uint16).reshape(shape)
+                    depth_mm = np.frombuffer(bytes(packet), ">u2").astype(np.uint16).reshape(shape)
                     yield DepthFrame(depth_mm, self._lens, index, time_s, up)
         if self.missing_frames:
             self._warn(f"{self.missing_frames} frame(s) are missing from the recording.")
@@ -81,7 +82,7 @@ class MkvSource(Source):
             self._warn(f"the recording is truncated; played as far as {time_s:.2f} s.")
 
 
-def _seconds(packet: "av.Packet[Stream]") -> float:
+def _seconds(packet: "av.Packet[Any]") -> float:
     return float((packet.pts or 0) * (packet.time_base or 0))
 
 
