@@ -1,0 +1,55 @@
+"""Recognise people by their 3D body shape, from a depth camera alone. Only these names are public."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bodyprint.description import BodyDescription
+    from bodyprint.events import Event, Summary
+    from bodyprint.failures import ProcessError
+    from bodyprint.recogniser import Enrolled, Recogniser
+    from capture.errors import InputError, SensorError
+    from capture.sources import SourceOptions
+    from capture.zone import Zone
+    from matching.decision import Candidate, Decision
+    from matching.gallery import Person
+
+__all__ = [
+    "BodyDescription",
+    "Candidate",
+    "Decision",
+    "Enrolled",
+    "Event",
+    "InputError",
+    "Person",
+    "ProcessError",
+    "Recogniser",
+    "SensorError",
+    "SourceOptions",
+    "Summary",
+    "Zone",
+]
+
+# Imported on first use, so that the command line starts without numpy and numba.
+_MODULES = {
+    "BodyDescription": "bodyprint.description",
+    "Candidate": "matching.decision",
+    "Decision": "matching.decision",
+    "Enrolled": "bodyprint.recogniser",
+    "Event": "bodyprint.events",
+    "InputError": "capture.errors",
+    "Person": "matching.gallery",
+    "ProcessError": "bodyprint.failures",
+    "Recogniser": "bodyprint.recogniser",
+    "SensorError": "capture.errors",
+    "SourceOptions": "capture.sources",
+    "Summary": "bodyprint.events",
+    "Zone": "capture.zone",
+}
+
+if not TYPE_CHECKING:  # or a misspelt name would pass type checking
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'bodyprint' has no attribute {name!r}")
+        return getattr(import_module(_MODULES[name]), name)

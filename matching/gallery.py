@@ -75,6 +75,10 @@ class Gallery:
     def is_empty(self) -> bool:
         return self.model_id() is None
 
+    def require_anybody(self) -> None:
+        if self.is_empty():
+            raise InputError(f"nobody is enrolled in {self.path}: run `bodyprint enroll NAME SOURCE` first")
+
     def require(self, name: str) -> str:
         """The stored form of a name that must be enrolled."""
         if name not in self:

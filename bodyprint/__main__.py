@@ -1,0 +1,3 @@
+from bodyprint.cli import main
+
+main()

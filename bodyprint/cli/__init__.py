@@ -1,0 +1,53 @@
+"""The `bodyprint` command. Commands import what they need as they run, which keeps `--help` quick."""
+
+import io
+import signal
+import sys
+
+import typer
+
+from bodyprint.cli import doctor, inspection, people, pipeline, recording
+from bodyprint.cli.output import complain
+from bodyprint.failures import FAILURES, exit_status
+from bodyprint.threads import use_one_thread
+
+app = typer.Typer(
+    help="Recognise people by their 3D body shape, from a depth camera alone. Start with `bodyprint demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (
+    pipeline.demo,
+    pipeline.run,
+    people.enroll,
+    people.identify,
+    people.verify,
+    recording.record,
+    inspection.segment,
+    inspection.fit,
+    doctor.doctor,
+    pipeline.capture,
+    pipeline.fitter,
+    pipeline.matcher,
+):
+    app.command()(command)
+
+gallery = typer.Typer(help="List or remove enrolled people.", no_args_is_help=True, rich_markup_mode=None)
+gallery.command("list")(people.list_people)
+gallery.command("remove")(people.remove)
+app.add_typer(gallery, name="gallery")
+
+
+def main() -> None:
+    use_one_thread()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service manager's stop is a Ctrl-C
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="bodyprint")
+    except FAILURES as error:
+        complain(error)
+        sys.exit(exit_status(error))

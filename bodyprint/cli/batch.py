@@ -1,0 +1,90 @@
+"""Works through many sources in order, in one process or several. A bad one does not stop the rest."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import typer
+
+from bodyprint.cli.options import zone_from
+from bodyprint.cli.output import complain, emit, progress_bar
+from bodyprint.defaults import STRANGER_RATE
+from bodyprint.failures import FAILURES, encodable, exit_status
+from capture.errors import InputError
+
+if TYPE_CHECKING:
+    from bodyprint.recogniser import Recogniser
+    from bodyprint.subject import Progress
+
+Result = TypeVar("Result")
+Work = Callable[[str, "Progress | None"], Iterable[Result]]
+
+
+@cache
+def recogniser(gallery: Path | None, zone: str | None, stranger_rate: float = STRANGER_RATE) -> "Recogniser":
+    """One for each process, however many sources it works on."""
+    from bodyprint.recogniser import Recogniser
+
+    return Recogniser(gallery, stranger_rate=stranger_rate, zone=zone_from(zone))
+
+
+def each_result(
+    title: str, sources: list[str], work: Work[Result], jobs: int, as_json: bool
+) -> Iterator[tuple[str, Result]]:
+    """Yields (source, result). Failures are reported as they come, and set the exit status at the end."""
+    status = 0
+    with progress_bar(title) as progress:
+        for done, (source, outcomes) in enumerate(
+            zip(sources, _outcomes(sources, work, jobs, progress), strict=True)
+        ):
+            for outcome in outcomes:
+                if isinstance(outcome, Exception):
+                    status = max(status, exit_status(outcome))
+                    complain(outcome)
+                    if as_json:
+                        emit(as_json, {"source": encodable(source), "error": encodable(outcome)}, "")
+                else:
+                    yield encodable(source), outcome
+            if len(sources) > 1:
+                progress(done + 1, len(sources), None)
+    if status:
+        raise typer.Exit(status)
+
+
+def export_stems(sources: list[str], out: Path | None) -> dict[str, Path]:
+    """Where each source's files go in `out`, less their endings."""
+    if out is None:
+        return {}
+    owners: dict[str, str] = {}
+    for source in sources:
+        stem = Path(source).absolute().stem.replace(":", "-")
+        if owners.setdefault(stem, source) != source:
+            raise InputError(
+                f"{owners[stem]} and {source} would both be written as {out / stem}. Run them apart."
+            )
+    return {source: out / stem for stem, source in owners.items()}
+
+
+def _outcomes(
+    sources: list[str], work: Work[Result], jobs: int, progress: "Progress"
+) -> Iterator[Iterable[Result | Exception]]:
+    if min(jobs, len(sources)) == 1:
+        yield from (_attempt(work, source, progress if len(sources) == 1 else None) for source in sources)
+        return
+
+    from joblib import Parallel, delayed
+
+    def whole(source: str) -> list[Result | Exception]:
+        return list(_attempt(work, source, None))
+
+    warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's remark on Ctrl-C
+    yield from Parallel(min(jobs, len(sources)), return_as="generator")(map(delayed(whole), sources))
+
+
+def _attempt(work: Work[Result], source: str, progress: "Progress | None") -> Iterator[Result | Exception]:
+    try:
+        yield from work(source, progress)
+    except FAILURES as error:
+        yield error

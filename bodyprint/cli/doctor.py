@@ -1,0 +1,84 @@
+"""Set-up checks, each with its fix."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from bodyprint.cli.options import AsJson, GalleryPath, OneSource, reads_sources
+from bodyprint.cli.output import emit
+from bodyprint.defaults import LIVE_SOURCE, gallery_path
+from bodyprint.failures import UNAVAILABLE, encodable
+from capture.errors import InputError, SensorError
+
+if TYPE_CHECKING:
+    from capture.checks import Check
+    from capture.sources import SourceOptions
+
+_SETTLING_FRAMES = 10  # a sensor's first frames come before its IMU's first samples
+
+
+@reads_sources
+def doctor(
+    source: OneSource = LIVE_SOURCE,
+    *,
+    options: "SourceOptions",
+    gallery: GalleryPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the sensor's set-up, where it stands, and the gallery.
+
+    Given a recording, it checks where that recording's sensor stood.
+    """
+    from bodyprint.processes.addresses import shared_sensors
+    from capture.checks import run_checks
+    from capture.sources import is_live
+
+    # A running capture shows that the sensor works, and is no reason to call it busy.
+    checks = run_checks() if is_live(source) and not shared_sensors() else []
+    checks += [_check_gallery(gallery_path(gallery)), _check_placement(source, options)]
+    for check in checks:
+        text = f"{'ok' if check.ok else 'FAIL':5}{check.name}: {check.detail}"
+        record = {
+            "name": check.name,
+            "ok": check.ok,
+            "detail": encodable(check.detail),
+            "fix": encodable(check.fix),
+        }
+        emit(as_json, record, f"{text}\n     {check.fix}" if check.fix else text)
+    if not all(check.ok for check in checks):
+        raise typer.Exit(UNAVAILABLE)
+
+
+def _check_gallery(path: Path) -> "Check":
+    from capture.checks import Check
+    from matching.gallery import Gallery
+
+    try:
+        people = Gallery(path).people()
+    except InputError as error:
+        return Check(
+            "gallery", False, str(error), "Restore it from a backup, or choose another with --gallery."
+        )
+    if os.name == "posix" and path.exists() and path.stat().st_mode & 0o077:
+        return Check("gallery", False, f"other users can open {path}", f"Run: chmod 600 '{path}'")
+    if stale := [person.name for person in people if not person.enrolments]:
+        return Check("gallery", False, f"no usable view of {', '.join(stale)}", "Enrol them again.")
+    return Check("gallery", True, f"{len(people) or 'nobody'} enrolled in {path}")
+
+
+def _check_placement(source: str, options: "SourceOptions") -> "Check":
+    from itertools import islice
+
+    from bodyprint.compiling import announce_compilation
+    from bodyprint.processes.attach import open_or_attach
+    from capture.checks import Check, placement
+
+    try:
+        with open_or_attach(source, options) as frames:
+            *_, frame = islice(frames, _SETTLING_FRAMES)
+    except SensorError as error:
+        return Check("placement", False, "unchecked, because the sensor gave no frame", str(error))
+    announce_compilation()
+    return placement(frame)

@@ -1,0 +1,60 @@
+"""Results go to stdout, as text or JSON Lines. Progress and complaints go to stderr."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from bodyprint.failures import encodable
+
+if TYPE_CHECKING:
+    from bodyprint.subject import Progress
+
+
+def emit(as_json: bool, record: object, text: str) -> None:
+    import msgspec
+
+    print(msgspec.json.encode(record).decode() if as_json else text, flush=True)
+
+
+def tell(text: object) -> None:
+    print(encodable(text), file=sys.stderr, flush=True)
+
+
+def complain(error: Exception) -> None:
+    tell(f"error: {error}")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator["Progress"]:
+    """A bar on a terminal. Elsewhere only the advice for the person is printed, as it changes."""
+    if not sys.stderr.isatty():
+        said = None
+
+        def advise(done: int, total: int | None, advice: str | None) -> None:
+            nonlocal said
+            if advice and advice != said:
+                tell(said := advice)
+
+        yield advise
+        return
+
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.fields[advice]}", style="yellow", markup=False),
+        console=Console(stderr=True, soft_wrap=True, markup=False, emoji=False, highlight=False),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),  # results that are piped must stay in the pipe
+    ) as bars:
+        task = bars.add_task(encodable(title), total=None, advice="")
+        yield lambda done, total, advice: bars.update(task, completed=done, total=total, advice=advice or "")

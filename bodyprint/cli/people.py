@@ -1,0 +1,144 @@
+"""Enrolling, identifying and verifying people, and the gallery that holds them."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bodyprint.cli.batch import each_result, recogniser
+from bodyprint.cli.options import (
+    AsJson,
+    GalleryPath,
+    Jobs,
+    Name,
+    OneSource,
+    Sources,
+    SourcesOrLive,
+    StrangerRate,
+    ZoneText,
+    reads_sources,
+)
+from bodyprint.cli.output import emit, plural, tell
+from bodyprint.defaults import LIVE_SOURCE, STRANGER_RATE, TOP_CANDIDATES, gallery_path
+from bodyprint.failures import NOT_VERIFIED, encodable
+
+if TYPE_CHECKING:
+    from capture.sources import SourceOptions
+    from matching.decision import Decision
+
+
+@reads_sources
+def enroll(
+    name: Name,
+    sources: SourcesOrLive = None,
+    *,
+    options: "SourceOptions",
+    gallery: GalleryPath = None,
+    zone: ZoneText = None,
+    jobs: Jobs = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Add a person to the gallery, or add to one who is in it.
+
+    If any source is bad, nothing is stored.
+    """
+    from matching.gallery import clean_name
+
+    name, sources, here = clean_name(name), sources or [LIVE_SOURCE], recogniser(gallery, zone)
+    prepared = each_result(
+        f"Enrolling {name}",
+        sources,
+        lambda source, progress: [recogniser(gallery, zone).prepare(source, options, progress)],
+        jobs,
+        as_json,
+    )
+    try:
+        enrolled = here.add(name, [enrolment for _, enrolment in prepared])
+    except typer.Exit:
+        tell("Nothing was stored.")
+        raise
+    emit(as_json, enrolled, f"Enrolled {name} from {plural(enrolled.added, 'source')}.")
+    if enrolled.lookalikes:
+        tell(f"warning: {name} could be taken for {', '.join(enrolled.lookalikes)}. Is it the same person?")
+
+
+@reads_sources
+def identify(
+    sources: Sources,
+    *,
+    options: "SourceOptions",
+    gallery: GalleryPath = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="Candidates to list.")] = TOP_CANDIDATES,
+    stranger_rate: StrangerRate = STRANGER_RATE,
+    zone: ZoneText = None,
+    jobs: Jobs = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Say who the main body of each source is."""
+    from matching.gallery import Gallery
+
+    Gallery(gallery_path(gallery)).require_anybody()
+    recogniser(gallery, zone, stranger_rate)  # bad options, and any refit, come before the first source
+    for source, decision in each_result(
+        "Identifying",
+        sources,
+        lambda source, progress: [
+            recogniser(gallery, zone, stranger_rate).identify(source, options, progress, top=top)
+        ],
+        jobs,
+        as_json,
+    ):
+        _show(as_json, source, decision)
+
+
+@reads_sources
+def verify(
+    name: Name,
+    source: OneSource = LIVE_SOURCE,
+    *,
+    options: "SourceOptions",
+    gallery: GalleryPath = None,
+    stranger_rate: StrangerRate = STRANGER_RATE,
+    zone: ZoneText = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check that the main body is this person. Exits with 0 only on a match."""
+    here = recogniser(gallery, zone, stranger_rate)
+    [(source, decision)] = each_result(
+        "Verifying",
+        [source],
+        lambda source, progress: [here.verify(name, source, options, progress)],
+        1,
+        as_json,
+    )
+    _show(as_json, source, decision)
+    if decision.decision != "match":
+        raise typer.Exit(NOT_VERIFIED)
+
+
+def list_people(gallery: GalleryPath = None, as_json: AsJson = False) -> None:
+    """List the enrolled people."""
+    from matching.gallery import Gallery
+
+    people = Gallery(gallery_path(gallery)).people()
+    width = max((len(person.name) for person in people), default=0)
+    for person in people:
+        enrolments = plural(person.enrolments, "enrolment") if person.enrolments else "must enrol again"
+        emit(as_json, person, f"{person.name:{width}}  {person.enrolled_at[:10]}  {enrolments}")
+    if not people:
+        tell(f"Nobody is enrolled in {gallery_path(gallery)}.")
+
+
+def remove(name: Name, gallery: GalleryPath = None, as_json: AsJson = False) -> None:
+    """Erase a person, with their stored views."""
+    from matching.gallery import Gallery, clean_name
+
+    Gallery(gallery_path(gallery)).remove(name)
+    emit(as_json, {"removed": clean_name(name)}, f"Erased {clean_name(name)}.")
+
+
+def _show(as_json: bool, source: str, decision: "Decision") -> None:
+    verdict = decision.name if decision.decision == "match" else f"{decision.decision}: {decision.reason}"
+    scores = ", ".join(f"{candidate.name} {candidate.score:.1f}" for candidate in decision.candidates)
+    text = f"{source}: {verdict}" + (f"  (scores: {scores})" if scores else "")
+    emit(as_json, {"source": encodable(source), **asdict(decision)}, text)

@@ -1,0 +1,50 @@
+"""numba compiles on first use, then keeps a cache: explain the wait, and have it before frames come."""
+
+import logging
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from bodyprint.bundled import enrolment_recordings
+from capture.cloud import BodyCloud
+from capture.segmenter import Segmenter
+from capture.sources import open_source
+
+FIRST_RUN = "First run: compiling for this machine. That can take a minute, and happens only once."
+
+_log = logging.getLogger("bodyprint")
+
+
+@cache
+def announce_compilation() -> None:
+    """Logs FIRST_RUN if this process goes on to compile anything. Loading from the cache does not count."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        announced = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.announced:
+                self.announced = True
+                _log.warning(FIRST_RUN)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())  # type: ignore[no-untyped-call]
+
+
+def warm_up_segmenter() -> list[BodyCloud]:
+    """Loads the kernels by segmenting two bundled frames."""
+    announce_compilation()
+    segmenter = Segmenter()
+    with open_source(str(next(iter(enrolment_recordings().values())))) as source:
+        return [cloud for frame in islice(source, 2) for cloud in segmenter.step(frame)]
+
+
+def warm_up_fitter() -> None:
+    from fitting.fitter import Fitter  # not at the top: the capture process has no use for it
+
+    fitter = Fitter()
+    for cloud in warm_up_segmenter():
+        fitter.track(cloud)

@@ -1,0 +1,16 @@
+"""Defaults that the command line and the API share."""
+
+from pathlib import Path
+
+LIVE_SOURCE = "kinect"
+STRANGER_RATE = 0.001
+TOP_CANDIDATES = 5
+LIVE_PATIENCE_S = 30.0
+
+
+def gallery_path(chosen: Path | str | None) -> Path:
+    import platformdirs
+
+    if chosen is None:
+        return platformdirs.user_data_path("bodyprint", appauthor=False) / "gallery.db"
+    return Path(chosen).expanduser()

@@ -1,0 +1,50 @@
+"""The capture process: frames in, bodies out."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from bodyprint.compiling import warm_up_segmenter
+from bodyprint.failures import encodable
+from bodyprint.processes.addresses import sensor_socket
+from bodyprint.processes.job import Job
+from bodyprint.processes.messages import Bodies, End, Frame, Stamp
+from bodyprint.processes.transport import publisher
+from capture.frame import DepthFrame
+from capture.recording import encode_frame
+from capture.segmenter import Segmenter
+from capture.sources import open_source, paced
+from capture.sources.kinect import KinectSource
+
+
+def run_capture(job: Job, prefix: Path, on_ready: Callable[[], None]) -> None:
+    with ExitStack() as stack:
+        bodies = stack.enter_context(publisher(prefix.with_suffix(".bodies"), "capture"))
+        source = stack.enter_context(open_source(job.source, job.options))
+        # Only a real sensor is shared, so that nobody is ever enrolled from somebody else's replay.
+        attached = None
+        if isinstance(source, KinectSource):
+            attached = stack.enter_context(publisher(sensor_socket(source.serial), "capture"))
+        warm_up_segmenter()
+        on_ready()
+
+        frames: Iterable[DepthFrame] = source
+        if not source.live:
+            bodies.await_subscriber()
+            frames = source if job.speed is None else paced(source, job.speed)
+        segmenter, tracks = Segmenter(), set[int]()
+        stamp = Stamp(encodable(source.name), source.live, source.frame_count, secrets.randbits(63), -1, 0, 0)
+        for frame in frames:
+            stamp = replace(
+                stamp, sequence=stamp.sequence + 1, time_s=frame.time_s, captured_at=time.monotonic()
+            )
+            clouds = segmenter.step(frame)
+            tracks = (tracks | {cloud.track for cloud in clouds}) - set(segmenter.ended_tracks())
+            bodies.send(Bodies(stamp, [cloud.to_bytes() for cloud in clouds], sorted(tracks)))
+            if attached and attached.has_subscriber():
+                attached.send(Frame(stamp, encode_frame(frame)))
+        bodies.finish(End(replace(stamp, sequence=stamp.sequence + 1)))

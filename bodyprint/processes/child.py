@@ -1,0 +1,128 @@
+"""One supervised process. Its orders are one line on stdin, and it lives until that pipe closes.
+
+The kernel closes the pipe when the supervisor is killed, so no process is ever orphaned.
+"""
+
+import _thread
+import json
+import logging
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import zmq
+
+from bodyprint.failures import FAILURES, encodable
+from bodyprint.processes.addresses import endpoint
+from bodyprint.processes.job import Job
+from bodyprint.processes.messages import Alive, Failed, Message, Notice, StageName, encode
+from bodyprint.processes.transport import new_socket, send_patiently
+
+HEARTBEAT_S = 0.2
+GRACE_S = 1.0
+
+
+@dataclass(frozen=True)
+class Orders:
+    stage: StageName
+    job: Job
+    folder: str
+
+
+def inbox_address(folder: Path) -> str:
+    return endpoint(folder / "supervisor")
+
+
+def main() -> None:
+    signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # a shell's `&` has it ignored, and that is inherited
+    orders = msgspec.convert(json.loads(sys.stdin.readline()), Orders)
+    folder, ready = Path(orders.folder), threading.Event()
+    outbox = _connected(folder)
+
+    def tell(message: Message) -> None:
+        send_patiently(outbox, encode(message))
+
+    def on_ready() -> None:
+        ready.set()
+        tell(Alive(os.getpid(), ready=True))
+
+    logging.getLogger().addHandler(_Forwarder(tell))
+    with suppress(KeyboardInterrupt):
+        threading.Thread(target=_await_dismissal, args=(folder,), daemon=True).start()
+        threading.Thread(target=_beat, args=(folder, ready), daemon=True).start()
+        try:
+            _work(orders, folder / "pipeline", on_ready, tell)
+        except FAILURES as error:
+            tell(Failed(os.getpid(), type(error).__name__, encodable(error)))
+        while True:  # an exit would look like a crash, and could overtake the last message
+            time.sleep(0.02)
+    _leave(folder)
+
+
+def _work(
+    orders: Orders, prefix: Path, on_ready: Callable[[], None], tell: Callable[[Message], None]
+) -> None:
+    """Each stage imports only its own libraries."""
+    if orders.stage == "capture":
+        from bodyprint.processes.capture_loop import run_capture
+
+        run_capture(orders.job, prefix, on_ready)
+    elif orders.stage == "fitter":
+        from bodyprint.processes.fitter_loop import run_fitter
+
+        run_fitter(prefix, on_ready)
+    else:
+        from bodyprint.processes.matcher_loop import matcher_reports
+
+        for report in matcher_reports(orders.job, prefix, on_ready):
+            tell(report)
+
+
+class _Forwarder(logging.Handler):
+    """Warnings go through the supervisor, which owns the terminal."""
+
+    def __init__(self, tell: Callable[[Message], None]) -> None:
+        super().__init__(logging.WARNING)
+        self._tell = tell
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._tell(Notice(encodable(record.getMessage())))
+
+
+def _connected(folder: Path) -> zmq.Socket[bytes]:
+    socket = new_socket(zmq.PUSH)
+    socket.connect(inbox_address(folder))
+    return socket
+
+
+def _beat(folder: Path, ready: threading.Event) -> None:
+    socket = _connected(folder)
+    while True:
+        send_patiently(socket, encode(Alive(os.getpid(), ready.is_set())))
+        time.sleep(HEARTBEAT_S)
+
+
+def _await_dismissal(folder: Path) -> None:
+    os.read(sys.stdin.fileno(), 1)  # not sys.stdin, whose lock would hang the exit after a crash
+    _thread.interrupt_main()  # so that capture closes the sensor
+    time.sleep(GRACE_S)
+    _leave(folder)
+
+
+def _leave(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)  # a killed supervisor cannot
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

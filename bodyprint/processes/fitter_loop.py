@@ -1,0 +1,39 @@
+"""The fitter process: bodies in, fits out."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from bodyprint.compiling import warm_up_fitter
+from bodyprint.processes.fit_bytes import encode_fit
+from bodyprint.processes.messages import Bodies, End, Fits
+from bodyprint.processes.transport import publisher, subscriber
+from capture.cloud import BodyCloud
+from capture.errors import InputError
+from fitting.fitter import Fitter
+
+
+def run_fitter(prefix: Path, on_ready: Callable[[], None]) -> None:
+    with publisher(prefix.with_suffix(".fits"), "fitter") as fits:
+        warm_up_fitter()
+        on_ready()
+        fits.await_subscriber()  # before subscribing, so that a replay starts only when all three are ready
+
+        stream, fitter, tracks = None, Fitter(), set[int]()
+        with subscriber(prefix.with_suffix(".bodies"), Bodies) as bodies:
+            for message in bodies.messages():
+                if isinstance(message, End):
+                    return fits.finish(End(message.stamp, bodies.malformed))
+                try:
+                    clouds = {data: BodyCloud.from_bytes(data) for data in message.clouds}
+                except InputError as error:
+                    bodies.refuse(message.stamp, error)
+                    continue
+                if message.stamp.stream != stream:  # a new capture numbers its tracks afresh
+                    stream, fitter = message.stamp.stream, Fitter()
+                for track in tracks.difference(message.tracks):
+                    fitter.forget(track)
+                tracks = set(message.tracks)
+                found = [
+                    encode_fit(fit, data) for data, cloud in clouds.items() if (fit := fitter.track(cloud))
+                ]
+                fits.send(Fits(message.stamp, found, message.tracks, bodies.malformed))

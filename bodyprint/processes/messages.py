@@ -1,0 +1,125 @@
+"""Every message that passes between the processes, and its bytes."""
+
+import time
+from typing import Literal
+
+import msgspec
+
+from bodyprint.events import Event
+from bodyprint.failures import ProcessError
+
+VERSION = 1
+MAX_MESSAGE_BYTES = 16 * 2**20
+
+StageName = Literal["capture", "fitter", "matcher"]
+
+
+class Malformed(Exception):
+    """Bytes that are not a message of this version."""
+
+
+class Stamp(msgspec.Struct, frozen=True, array_like=True):
+    """Which frame a message is about. Each start of capture is a new `stream`, numbered from 0.
+
+    `time_s` is on the source's clock, and `captured_at` on the machine's monotonic one.
+    """
+
+    sensor: str
+    live: bool
+    frame_count: int | None
+    stream: int
+    sequence: int
+    time_s: float
+    captured_at: float
+
+
+class _Message(msgspec.Struct, frozen=True, array_like=True, tag=True):
+    pass
+
+
+class Frame(_Message, frozen=True):
+    """A live sensor's whole depth frame, for `enroll` and `record`."""
+
+    stamp: Stamp
+    frame: bytes
+
+
+class Bodies(_Message, frozen=True):
+    """`tracks` lists all that have not ended. Being state, not news, it survives dropped messages."""
+
+    stamp: Stamp
+    clouds: list[bytes]
+    tracks: list[int]
+
+
+class Fits(_Message, frozen=True):
+    """`malformed` counts the messages that the fitter has refused so far."""
+
+    stamp: Stamp
+    fits: list[bytes]
+    tracks: list[int]
+    malformed: int
+
+
+class End(_Message, frozen=True):
+    """The source is over. It takes the next number in the sequence."""
+
+    stamp: Stamp
+    malformed: int = 0
+
+
+class Report(_Message, frozen=True):
+    """The matcher's result for one frame, or for the end of the source if it is the `last`."""
+
+    stamp: Stamp
+    events: list[Event]
+    malformed: int
+    finished_at: float
+    last: bool
+
+
+class Alive(_Message, frozen=True):
+    pid: int
+    ready: bool
+
+
+class Notice(_Message, frozen=True):
+    text: str
+
+
+class Failed(_Message, frozen=True):
+    """`kind` names one of `bodyprint.failures.FAILURES`."""
+
+    pid: int
+    kind: str
+    text: str
+
+
+Message = Frame | Bodies | Fits | End | Report | Alive | Notice | Failed
+
+
+class Envelope(msgspec.Struct, frozen=True, array_like=True):
+    sent_at: float
+    message: Message
+
+
+_HEADER = b"BP" + bytes([VERSION])
+_DECODER = msgspec.msgpack.Decoder(Envelope)
+
+
+def encode(message: Message) -> bytes:
+    data = _HEADER + msgspec.msgpack.encode(Envelope(time.monotonic(), message))
+    if len(data) > MAX_MESSAGE_BYTES:
+        raise ProcessError(f"A message of {len(data)} bytes is over the limit of {MAX_MESSAGE_BYTES}.")
+    return data
+
+
+def decode(data: bytes) -> Envelope:
+    if len(data) > MAX_MESSAGE_BYTES:
+        raise Malformed("it is too large")
+    if not data.startswith(_HEADER):
+        raise Malformed("it is not from this version of BodyPrint")
+    try:
+        return _DECODER.decode(memoryview(data)[len(_HEADER) :])
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise Malformed(str(error)) from error

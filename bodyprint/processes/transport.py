@@ -1,0 +1,131 @@
+"""One hop of the pipeline. Live drops what is stale; a replay drops nothing, or fails."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import zmq
+
+from bodyprint.failures import ProcessError
+from bodyprint.processes.addresses import claim, endpoint
+from bodyprint.processes.messages import Bodies, End, Fits, Frame, Malformed, Stamp, decode, encode
+
+STALE_S = 0.25
+WAIT_MS = 100  # every wait is a loop of these, so that a process can always be interrupted
+_QUEUE_MESSAGES = 16
+_RECONNECT_MS = 20
+
+Data = TypeVar("Data", Frame, Bodies, Fits)
+
+_log = logging.getLogger("bodyprint")
+
+
+def new_socket(kind: int) -> zmq.Socket[bytes]:
+    socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
+    socket.linger, socket.sndtimeo, socket.reconnect_ivl = 0, WAIT_MS, _RECONNECT_MS
+    socket.hwm = _QUEUE_MESSAGES
+    return socket
+
+
+def send_patiently(socket: zmq.Socket[bytes], data: bytes) -> None:
+    while True:
+        with suppress(zmq.Again):
+            return socket.send(data)
+
+
+class Publisher:
+    def __init__(self, socket: zmq.Socket[bytes]) -> None:
+        self._socket = socket
+        self._heard = False
+
+    def has_subscriber(self, wait_ms: int = 0) -> bool:
+        # XPUB reports the first subscriber's arrival as 1, and the last one's departure as 0.
+        if self._socket.poll(wait_ms):
+            self._heard = self._socket.recv()[:1] == b"\x01"
+            return self.has_subscriber()
+        return self._heard
+
+    def await_subscriber(self) -> None:
+        while not self.has_subscriber():
+            self.has_subscriber(WAIT_MS)
+
+    def send(self, message: Frame | Bodies | Fits | End) -> None:
+        """Live, a subscriber that is behind misses the message. In a replay it holds the publisher up."""
+        if not self.has_subscriber() and not message.stamp.live:
+            raise ProcessError("The next process stopped, so the replay is incomplete.")
+        self._socket.xpub_nodrop = not message.stamp.live or isinstance(message, End)
+        send_patiently(self._socket, encode(message))
+
+    def finish(self, end: End) -> None:
+        """Stays until the subscriber hangs up, because closing discards whatever it has not yet read."""
+        self.send(end)
+        while self.has_subscriber():
+            self.has_subscriber(WAIT_MS)
+
+
+class Subscriber(Generic[Data]):
+    def __init__(self, socket: zmq.Socket[bytes], kind: type[Data]) -> None:
+        self.malformed = 0
+        self._socket = socket
+        self._kind: type[Data] = kind
+        self._previous: Stamp | None = None
+
+    def messages(
+        self, newest_only: bool = True, on_silence: Callable[[], None] = lambda: None
+    ) -> Iterator[Data | End]:
+        """Each message that is worth working on, up to and including the End."""
+        while True:
+            if not self._socket.poll(WAIT_MS):
+                on_silence()
+                continue
+            try:
+                envelope = decode(self._socket.recv())
+                message = envelope.message
+                if not isinstance(message, self._kind | End):
+                    raise Malformed(f"it is a {type(message).__name__}")
+            except Malformed as error:
+                self._count(error)
+                continue
+            self._check_sequence(message.stamp)
+            if isinstance(message, End):
+                yield message
+                return
+            is_stale = time.monotonic() - envelope.sent_at > STALE_S or self._socket.poll(0)
+            if not (message.stamp.live and newest_only and is_stale):
+                yield message
+
+    def refuse(self, stamp: Stamp, error: Exception) -> None:
+        """For a message whose payload turned out to be damaged."""
+        self._count(error)
+        if not stamp.live:
+            raise ProcessError(f"Frame {stamp.sequence} of the replay was damaged on its way: {error}")
+
+    def _count(self, error: Exception) -> None:
+        self.malformed += 1
+        if self.malformed == 1:
+            _log.warning("Dropped a malformed message (%s). Any more will only be counted.", error)
+
+    def _check_sequence(self, stamp: Stamp) -> None:
+        previous, self._previous = self._previous, stamp
+        expected = previous.sequence + 1 if previous and previous.stream == stamp.stream else 0
+        if not stamp.live and stamp.sequence != expected:
+            raise ProcessError(f"The replay lost frames: {stamp.sequence} came where {expected} was due.")
+
+
+@contextmanager
+def publisher(path: Path, owner: str) -> Iterator[Publisher]:
+    address = endpoint(path)
+    with claim(path, owner), new_socket(zmq.XPUB) as socket:
+        socket.bind(address)
+        yield Publisher(socket)
+
+
+@contextmanager
+def subscriber(path: Path, kind: type[Data]) -> Iterator[Subscriber[Data]]:
+    with new_socket(zmq.SUB) as socket:
+        socket.subscribe(b"")
+        socket.connect(endpoint(path))
+        yield Subscriber(socket, kind)

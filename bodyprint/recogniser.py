@@ -1,0 +1,177 @@
+"""The public API: the three stages in this process, around one gallery."""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bodyprint.compiling import announce_compilation, warm_up_fitter
+from bodyprint.defaults import LIVE_PATIENCE_S, LIVE_SOURCE, STRANGER_RATE, TOP_CANDIDATES
+from bodyprint.description import BodyDescription, describe
+from bodyprint.events import Event, Summary
+from bodyprint.processes.attach import open_or_attach
+from bodyprint.processes.job import Job
+from bodyprint.processes.supervisor import Supervisor
+from bodyprint.refit import open_gallery
+from bodyprint.subject import Progress, find_subject, sightings
+from capture.errors import InputError
+from capture.sources import Source, SourceOptions, is_live, open_source
+from capture.zone import DEFAULT_ZONE, Zone
+from matching.decision import Decision
+from matching.enrolment import make_enrolment
+from matching.evidence import Evidence
+from matching.gallery import Enrolment, Person, clean_name
+from matching.matcher import Matcher
+
+_PLAIN = SourceOptions()
+_LIVE_FRAMES_TO_ENROL = 90
+_LIVE_FRAMES_TO_DECIDE = 20
+_NOBODY = "nobody is in view"
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    """`lookalikes` are other enrolled people whom this person could be taken for."""
+
+    name: str
+    added: int
+    lookalikes: tuple[str, ...]
+
+
+class Recogniser:
+    """Enrols and recognises the main body of a source: `kinect`, a recording, images or arrays.
+
+    `gallery` defaults to the user's own. `stranger_rate` is how often a stranger may be given a name.
+    Methods raise InputError or SensorError, and then leave the gallery as it was.
+    """
+
+    def __init__(
+        self,
+        gallery: Path | str | None = None,
+        *,
+        stranger_rate: float = STRANGER_RATE,
+        zone: Zone = DEFAULT_ZONE,
+    ) -> None:
+        announce_compilation()
+        self._gallery = open_gallery(gallery)
+        self._matcher = Matcher(self._gallery, stranger_rate)
+        self._stranger_rate, self._zone = stranger_rate, zone
+
+    def enroll(
+        self,
+        name: str,
+        *sources: Path | str,
+        options: SourceOptions = _PLAIN,
+        progress: Progress | None = None,
+    ) -> Enrolled:
+        """Adds one enrolment to this person for each source, or from the live sensor. All or nothing."""
+        name = clean_name(name)
+        return self.add(name, [self.prepare(each, options, progress) for each in sources or [LIVE_SOURCE]])
+
+    def prepare(
+        self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
+    ) -> Enrolment:
+        """The slow half of `enroll`, which stores nothing."""
+        evidence = self._required_subject(source, options, _LIVE_FRAMES_TO_ENROL, progress)
+        try:
+            return make_enrolment(evidence)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from error
+
+    def add(self, name: str, enrolments: Sequence[Enrolment]) -> Enrolled:
+        """Stores what `prepare` gave."""
+        name = clean_name(name)
+        lookalikes = {other for each in enrolments for other in self._matcher.lookalikes(each)} - {name}
+        self._gallery.add(name, enrolments)
+        return Enrolled(name, len(enrolments), tuple(sorted(lookalikes)))
+
+    def identify(
+        self,
+        source: Path | str = LIVE_SOURCE,
+        options: SourceOptions = _PLAIN,
+        progress: Progress | None = None,
+        *,
+        top: int = TOP_CANDIDATES,
+    ) -> Decision:
+        """Who, of everybody enrolled, the main body is."""
+        self._gallery.require_anybody()
+        evidence = self._subject(source, options, _LIVE_FRAMES_TO_DECIDE, progress)
+        return self._matcher.identify(evidence, top)
+
+    def verify(
+        self,
+        name: str,
+        source: Path | str = LIVE_SOURCE,
+        options: SourceOptions = _PLAIN,
+        progress: Progress | None = None,
+    ) -> Decision:
+        """Whether the main body is this person."""
+        name = self._gallery.require(name)
+        evidence = self._subject(source, options, _LIVE_FRAMES_TO_DECIDE, progress)
+        return self._matcher.verify(name, evidence)
+
+    def fit(
+        self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
+    ) -> BodyDescription:
+        """The main body's pose, shape and measurements."""
+        evidence = self._required_subject(source, options, _LIVE_FRAMES_TO_DECIDE, progress)
+        return describe(evidence, self._matcher)
+
+    def fit_each_frame(
+        self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
+    ) -> Iterator[BodyDescription]:
+        """Like `fit`, for each frame that shows somebody."""
+        anybody = False
+        with _open(source, options) as frames:
+            for count, sighting in enumerate(sightings(frames, self._zone), 1):
+                if progress:
+                    progress(count, frames.frame_count, None)
+                if sighting.fit:
+                    anybody, evidence = True, Evidence()
+                    evidence.add(sighting.fit)
+                    yield describe(evidence, self._matcher)
+        if not anybody:
+            raise InputError(f"{source}: {_NOBODY}.")
+
+    def watch(
+        self, source: Path | str = LIVE_SOURCE, options: SourceOptions = _PLAIN, *, speed: float | None = None
+    ) -> Generator[Event | Summary, None, None]:
+        """Runs the three processes and yields everybody's events, then a summary. Closing it stops them.
+
+        A recording plays flat out, or at `speed` times its own pace.
+        """
+        job = Job(str(source), options, speed, str(self._gallery.path), self._stranger_rate)
+        with Supervisor(job) as supervisor:
+            for news in supervisor.news():
+                yield from [news] if isinstance(news, Event) else news.events
+        yield supervisor.tally.summary()
+
+    def people(self) -> list[Person]:
+        return self._gallery.people()
+
+    def remove(self, name: str) -> None:
+        """Erases this person's templates and views from the gallery file."""
+        self._gallery.remove(name)
+
+    def _subject(
+        self, source: Path | str, options: SourceOptions, live_frames: int, progress: Progress | None
+    ) -> Evidence:
+        with _open(source, options) as frames:
+            return find_subject(frames, self._zone, live_frames, progress)
+
+    def _required_subject(
+        self, source: Path | str, options: SourceOptions, live_frames: int, progress: Progress | None
+    ) -> Evidence:
+        evidence = self._subject(source, options, live_frames, progress)
+        if evidence.best_fit is None:
+            cause = "nobody stood alone in the zone" if is_live(str(source)) else _NOBODY
+            raise InputError(f"{source}: {cause}.")
+        return evidence
+
+
+def _open(source: Path | str, options: SourceOptions) -> Source:
+    """A source that is sure to end."""
+    if not is_live(str(source)):
+        return open_source(str(source), replace(options, loop=False))
+    warm_up_fitter()  # or compiling would use up the person's time
+    end_s = options.end_s or (options.start_s or 0.0) + LIVE_PATIENCE_S
+    return open_or_attach(str(source), replace(options, end_s=end_s))

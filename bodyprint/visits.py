@@ -1,0 +1,69 @@
+"""Fits to events: who arrived, who they are, and when they left."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from bodyprint.events import Event
+from fitting.fit import BodyFit
+from matching.decision import Decision
+from matching.evidence import Evidence
+from matching.matcher import Matcher
+
+
+@dataclass
+class _Visit:
+    evidence: Evidence = field(default_factory=Evidence)
+    decided: bool = False
+    name: str | None = None
+    hint: str | None = None
+
+
+class Visits:
+    """Follows the tracks of one sensor, and reports only what has changed."""
+
+    def __init__(self, matcher: Matcher, sensor: str) -> None:
+        self._matcher, self._sensor = matcher, sensor
+        self._visits: dict[int, _Visit] = {}
+        self._time_s = 0.0
+
+    def step(self, time_s: float, fits: Iterable[BodyFit], tracks: Collection[int]) -> list[Event]:
+        """`tracks` are those that have not ended, whether or not this frame shows them."""
+        self._time_s = round(time_s, 6)
+        events = self._leave([track for track in self._visits if track not in tracks])
+        for fit in fits:
+            track = fit.cloud.track
+            if track not in self._visits:
+                self._visits[track] = _Visit()
+                events.append(Event("arrived", self._sensor, track, self._time_s))
+            evidence = self._visits[track].evidence
+            evidence.add(fit)
+            events += self._news(track, self._matcher.follow(evidence))
+        return events
+
+    def close(self) -> list[Event]:
+        """Ends every track, at the time of the last frame."""
+        return self._leave(list(self._visits))
+
+    def _leave(self, tracks: list[int]) -> list[Event]:
+        events = []
+        for track in tracks:
+            visit = self._visits[track]
+            if not visit.decided:
+                events += self._news(track, self._matcher.identify(visit.evidence))
+            events.append(Event("left", self._sensor, track, self._time_s, visit.name))
+            del self._visits[track]
+        return events
+
+    def _news(self, track: int, decision: Decision | None) -> list[Event]:
+        visit, about = self._visits[track], (self._sensor, track, self._time_s)
+        if decision is None:
+            return []
+        if decision.decision == "retry":
+            repeated, visit.hint = visit.hint == decision.reason, decision.reason
+            return [] if repeated else [Event("hint", *about, reason=decision.reason)]
+        if visit.decided and visit.name == decision.name:
+            return []
+        visit.decided, visit.name = True, decision.name
+        if decision.decision == "match":
+            return [Event("identified", *about, decision.name, decision.score)]
+        return [Event("unknown", *about, score=decision.score, reason=decision.reason)]
