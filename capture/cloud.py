@@ -44,8 +44,9 @@ class BodyCloud:
     def points(self) -> NDArray[np.float32]:
         """The body's (n, 3) points in metres, in the row-major order of their pixels."""
         on_body = self.depth_mm > 0
-        z = self.depth_mm[on_body].astype(np.float32)[:, None] / np.float32(1000)
-        return np.hstack([self.rays()[on_body] * z, z])
+        z = self.depth_mm[on_body] * np.float32(0.001)
+        rays = self.rays().view(np.complex64)[..., 0][on_body]  # numpy selects whole items far faster than pairs
+        return np.stack([rays.real * z, rays.imag * z, z], axis=1)
 
     def centroid(self) -> NDArray[np.float64]:
         """The mean of `points()`."""

@@ -1,4 +1,4 @@
-"""Whether the sensor sees all of a body, and what to tell a person whom it does not."""
+"""Whether the sensor sees all of a body."""
 
 import numpy as np
 
@@ -31,13 +31,3 @@ def cut_off_parts(cloud: BodyCloud) -> list[str]:
     is_top, is_bottom = heights[at_edge] > heights.max() - _END_M, heights[at_edge] < heights.min() + _END_M
     parts = {"head": is_top, "feet": is_bottom, "side": ~is_top & ~is_bottom}
     return [part for part, is_cut in parts.items() if np.count_nonzero(is_cut) >= _MIN_PIXELS]
-
-
-def framing_hint(cloud: BodyCloud) -> str | None:
-    """What a person should do to be seen whole, or None if they already are."""
-    parts = cut_off_parts(cloud)
-    if "side" in parts:
-        return "Step towards the middle: part of you is out of view."
-    if parts:
-        return f"Step back: your {' and '.join(parts)} {'is' if parts == ['head'] else 'are'} out of view."
-    return None

@@ -80,6 +80,7 @@ def oddness(figure: Figure, floor_level: float) -> float:
         + 0.7 * _ramp(figure.bulge, 0.012, 0.0)
         + _ramp(figure.touching / figure.outline, 0.1, 0.35)
         + 0.5 * _ramp(figure.covered / figure.outline, 0.25, 0.6)
+        + 0.7 * _ramp(figure.framed, 0.25, 0.6)
         + (floor_level != NO_FLOOR) * _ramp(figure.top - floor_level, 2.0, 2.3)
     )
 

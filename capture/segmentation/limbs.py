@@ -84,7 +84,8 @@ def _is_limb(scene: Scene, piece: int, crown: Array, farther: float) -> bool:
     figure = measure(scene, scene.piece, piece, scene.window[piece])
     is_flying_pixels = figure.area < 0.005 * figure.outline
     is_bump_on_wall = figure.touching > 0.1 * figure.outline
-    return not (is_flying_pixels or is_bump_on_wall)
+    is_seen_through_gap = figure.clear < 0.4 * figure.outline and near > 0.25
+    return not (is_flying_pixels or is_bump_on_wall or is_seen_through_gap)
 
 
 def attach_feet(scene: Scene, owner: Labels, windows: Indices, body: int) -> float:

@@ -10,7 +10,8 @@ from capture.segmentation.planes import find_patches
 
 _PATCH_RADIUS_M = 0.14  # wider than the flat of a back
 _MIN_AREA_M2 = 0.5
-_THICKNESS_M = (0.025, 0.1)
+_THICKNESS_M = (0.025, 0.16)
+_SIGMAS = 4.5  # sensors bend far walls more than their flattest patches show
 _PROPOSALS = 24
 _MAX_WALLS = 6
 _MARGIN_M = 0.6  # how far a wall is taken to go on behind whatever hides it
@@ -31,7 +32,7 @@ def find_walls(z: Image, grid: Grid, floor: Floor | None) -> Image:
         if patches.areas[on_plane].sum() < _MIN_AREA_M2:
             continue
         wall, patches = patches.where(on_plane), patches.where(~on_plane)
-        thickness = float(np.clip(3 * wall.scatter(plane), *_THICKNESS_M))
+        thickness = float(np.clip(_SIGMAS * wall.scatter(plane), *_THICKNESS_M))
         margin = int(_MARGIN_M / np.median(wall.points[:, 2] * grid.pitch[tuple(wall.cells.T)]))
         (top, left), (bottom, right) = np.maximum(0, wall.cells.min(0) - margin), wall.cells.max(0) + margin
         window = np.array([top, min(bottom, z.shape[0]), left, min(right, z.shape[1])])
