@@ -45,7 +45,9 @@ class BodyCloud:
         """The body's (n, 3) points in metres, in the row-major order of their pixels."""
         on_body = self.depth_mm > 0
         z = self.depth_mm[on_body] * np.float32(0.001)
-        rays = self.rays().view(np.complex64)[..., 0][on_body]  # numpy selects whole items far faster than pairs
+        rays = self.rays().view(np.complex64)[..., 0][
+            on_body
+        ]  # numpy selects whole items far faster than pairs
         return np.stack([rays.real * z, rays.imag * z, z], axis=1)
 
     def centroid(self) -> NDArray[np.float64]:

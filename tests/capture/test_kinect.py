@@ -1,0 +1,164 @@
+"""The live source, through the real pyk4a Python layer over a fake of its C module."""
+
+import gc
+import hashlib
+import subprocess
+import sys
+import tarfile
+from collections import deque
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pytest
+from fake_k4a import UP, FakeModule, Sensor, calibration_json
+
+from capture.calibration import DEPTH_MODES
+from capture.errors import SensorError
+from capture.sources import SourceOptions, kinect, kinect_device, open_source
+
+PYK4A_VERSION = "1.5.0"
+PYK4A_SHA256 = "57e1c69a39e936e1610771401ad68f0c9b3788d14c2f4998678854904d3c2d1b"
+
+
+@pytest.fixture(scope="session")
+def pyk4a_source(tmp_path_factory):
+    cache = Path(__file__).resolve().parents[2] / "build" / "pyk4a"
+    archive = cache / f"pyk4a-{PYK4A_VERSION}.tar.gz"
+    if not archive.exists():
+        pip = [sys._base_executable, "-m", "pip"]  # the project's own environment has none
+        arguments = ["download", "--no-deps", "--no-binary", "pyk4a", f"pyk4a=={PYK4A_VERSION}", "-d", cache]
+        fetch = subprocess.run([*pip, *arguments], capture_output=True, text=True, timeout=300)
+        if fetch.returncode:
+            pytest.skip(f"pip could not fetch pyk4a's source: {fetch.stderr[-200:]}")
+    assert hashlib.sha256(archive.read_bytes()).hexdigest() == PYK4A_SHA256
+    folder = tmp_path_factory.mktemp("pyk4a")
+    with tarfile.open(archive) as tar:
+        tar.extractall(folder, filter="data")
+    return folder / f"pyk4a-{PYK4A_VERSION}"
+
+
+@pytest.fixture
+def plug_in(pyk4a_source, monkeypatch):
+    module = FakeModule()
+    monkeypatch.syspath_prepend(pyk4a_source)
+    monkeypatch.setitem(sys.modules, "k4a_module", module)
+    monkeypatch.setattr(kinect, "STALL_S", 0.05)
+    monkeypatch.setattr(kinect, "RETRY_INTERVAL_S", 0.01)
+    monkeypatch.setattr(kinect, "GIVE_UP_S", 0.5)
+
+    def plug(serial="001", script=(), **traits):
+        module.sensors.append(Sensor(serial, deque(script), **traits))
+        return module.sensors[-1]
+
+    yield plug
+    assert not [sensor.serial for sensor in module.sensors if sensor.handle], "left open"
+    gc.collect(1)
+    assert not module.misuses
+    for name in [name for name in sys.modules if name.partition(".")[0] == "pyk4a"]:
+        del sys.modules[name]
+
+
+def take(count, spec="kinect", **options):
+    with open_source(spec, SourceOptions(**options)) as source:
+        return list(islice(source, count)), source
+
+
+def numbers(frames):
+    return [int(frame.depth_mm[0, 0]) - 1000 for frame in frames]
+
+
+@pytest.mark.parametrize("mode", DEPTH_MODES)
+def test_every_depth_mode_streams_with_its_lens_clock_and_gravity(plug_in, mode):
+    plug_in()
+    frames, source = take(3, depth_mode=mode)
+    assert source.live and source.frame_count is None and source.missing_frames == 0
+    assert (
+        frames[0].depth_mm.shape[::-1]
+        == (frames[0].lens.width, frames[0].lens.height)
+        == DEPTH_MODES[mode].size
+    )
+    assert [frame.time_s for frame in frames] == pytest.approx(np.arange(3) / DEPTH_MODES[mode].fps, abs=1e-4)
+    assert frames[0].up == pytest.approx(UP)
+
+
+def test_a_serial_number_picks_its_sensor_past_a_busy_one(plug_in):
+    plug_in("001", held_elsewhere=True)
+    other, wanted = plug_in("002"), plug_in("003")
+    take(2, "kinect:003")
+    assert (other.frames, wanted.frames) == (0, 2)
+
+
+def test_an_unknown_serial_number_lists_those_there_are(plug_in):
+    plug_in("001")
+    with pytest.raises(SensorError, match=r"999.*001"):
+        open_source("kinect:999")
+
+
+def test_no_sensor(plug_in):
+    with pytest.raises(SensorError, match="No sensor is connected"):
+        open_source("kinect")
+
+
+def test_a_second_open_is_refused_and_names_the_holder(plug_in, monkeypatch):
+    plug_in()
+    monkeypatch.setattr(kinect_device, "sensor_holders", lambda: ["k4aviewer (pid 7)"])
+    with open_source("kinect") as first:
+        with pytest.raises(SensorError, match="busy: k4aviewer"):
+            open_source("kinect")
+        assert numbers(islice(first, 2)) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("traits", "cause"), [({"starts_that_fail": 1}, "OpenGL 4.4"), ({"calibration": ""}, "calibration")]
+)
+def test_a_failed_start_says_why_and_lets_go(plug_in, traits, cause):
+    plug_in(**traits)
+    with pytest.raises(SensorError, match=cause):
+        open_source("kinect")
+
+
+def test_a_slow_reader_gets_the_newest_frame_and_gaps_are_counted(plug_in, monkeypatch):
+    monkeypatch.setattr(kinect, "STALL_S", 2.0)
+    plug_in(script=["frame", "backlog", "no depth", "skip", "frame"])
+    frames, source = take(3)
+    assert numbers(frames) == [1, 10, 15]
+    assert [frame.index for frame in frames] == [0, 9, 14]
+    assert source.missing_frames == 12
+
+
+@pytest.mark.parametrize(("fault", "absent_for"), [("stall", 0), ("unplug", 4)])
+def test_the_watchdog_reopens_the_same_sensor_and_time_goes_on(plug_in, fault, absent_for):
+    plug_in("001", ["frame", "frame", fault], absent_for=absent_for)
+    other = plug_in("002")
+    frames, source = take(4)
+    assert numbers(frames) == [1, 2, 3, 4]
+    assert source.reopenings == 1 and other.frames == 0
+    assert np.all(np.diff([frame.time_s for frame in frames]) > 0.03)
+
+
+@pytest.mark.parametrize(
+    "traits", [{"script": ["unplug"], "absent_for": 10**9}, {"script": ["stall"] * 1000}]
+)
+def test_the_watchdog_gives_up_on_a_sensor_that_stays_dead(plug_in, traits):
+    plug_in(**traits)
+    with pytest.raises(SensorError, match="did not come back"):
+        take(1)
+
+
+def test_a_femto_has_huge_timestamps_and_no_usable_imu(plug_in):
+    plug_in(calibration=calibration_json([0] * 9), clock_start_us=1_700_000_000_000_000)
+    frames, _ = take(2)
+    assert frames[1].up is None
+    assert frames[1].time_s == pytest.approx(1 / 30, abs=1e-4)
+
+
+def test_an_end_time_ends_the_stream(plug_in):
+    plug_in()
+    assert len(take(100, end_s=0.2)[0]) == 6
+
+
+def test_missing_pyk4a_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyk4a", None)
+    with pytest.raises(SensorError, match=r"bodyprint\[kinect\]"):
+        open_source("kinect")
