@@ -3,12 +3,15 @@
 import logging
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bodyprint.bundled import enrolment_recordings
 from capture.cloud import BodyCloud
 from capture.segmenter import Segmenter
 from capture.sources import open_source
+
+if TYPE_CHECKING:  # the capture process has no use for it
+    from fitting.fitter import Fitter
 
 FIRST_RUN = "First run: compiling for this machine. That can take a minute, and happens only once."
 
@@ -42,9 +45,9 @@ def warm_up_segmenter() -> list[BodyCloud]:
         return [cloud for frame in islice(source, 2) for cloud in segmenter.step(frame)]
 
 
-def warm_up_fitter() -> None:
-    from fitting.fitter import Fitter  # not at the top: the capture process has no use for it
-
-    fitter = Fitter()
-    for cloud in warm_up_segmenter():
+def warm_up_fitter(fitter: "Fitter") -> None:
+    clouds = warm_up_segmenter()
+    for cloud in clouds:
         fitter.track(cloud)
+    for cloud in clouds:
+        fitter.forget(cloud.track)

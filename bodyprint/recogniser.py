@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from bodyprint.compiling import announce_compilation, warm_up_fitter
@@ -16,6 +17,7 @@ from bodyprint.subject import Progress, find_subject, sightings
 from capture.errors import InputError
 from capture.sources import Source, SourceOptions, is_live, open_source
 from capture.zone import DEFAULT_ZONE, Zone
+from fitting.fitter import Fitter
 from matching.decision import Decision
 from matching.enrolment import make_enrolment
 from matching.evidence import Evidence
@@ -42,6 +44,7 @@ class Recogniser:
 
     `gallery` defaults to the user's own. `stranger_rate` is how often a stranger may be given a name.
     Methods raise InputError or SensorError, and then leave the gallery as it was.
+    Each thread needs its own.
     """
 
     def __init__(
@@ -121,8 +124,8 @@ class Recogniser:
     ) -> Iterator[BodyDescription]:
         """Like `fit`, for each frame that shows somebody."""
         anybody = False
-        with _open(source, options) as frames:
-            for count, sighting in enumerate(sightings(frames, self._zone), 1):
+        with self._open(source, options) as frames:
+            for count, sighting in enumerate(sightings(frames, self._zone, Fitter()), 1):
                 if progress:
                     progress(count, frames.frame_count, None)
                 if sighting.fit:
@@ -152,11 +155,15 @@ class Recogniser:
         """Erases this person's templates and views from the gallery file."""
         self._gallery.remove(name)
 
+    @cached_property
+    def _fitter(self) -> Fitter:
+        return Fitter()
+
     def _subject(
         self, source: Path | str, options: SourceOptions, live_frames: int, progress: Progress | None
     ) -> Evidence:
-        with _open(source, options) as frames:
-            return find_subject(frames, self._zone, live_frames, progress)
+        with self._open(source, options) as frames:
+            return find_subject(frames, self._zone, self._fitter, live_frames, progress)
 
     def _required_subject(
         self, source: Path | str, options: SourceOptions, live_frames: int, progress: Progress | None
@@ -167,11 +174,10 @@ class Recogniser:
             raise InputError(f"{source}: {cause}.")
         return evidence
 
-
-def _open(source: Path | str, options: SourceOptions) -> Source:
-    """A source that is sure to end."""
-    if not is_live(str(source)):
-        return open_source(str(source), replace(options, loop=False))
-    warm_up_fitter()  # or compiling would use up the person's time
-    end_s = options.end_s or (options.start_s or 0.0) + LIVE_PATIENCE_S
-    return open_or_attach(str(source), replace(options, end_s=end_s))
+    def _open(self, source: Path | str, options: SourceOptions) -> Source:
+        """A source that is sure to end."""
+        if not is_live(str(source)):
+            return open_source(str(source), replace(options, loop=False))
+        warm_up_fitter(self._fitter)  # or compiling would use up the person's time
+        end_s = options.end_s or (options.start_s or 0.0) + LIVE_PATIENCE_S
+        return open_or_attach(str(source), replace(options, end_s=end_s))

@@ -43,13 +43,15 @@ class _Track:
         return self.entered_zone, self.evidence.usable_frames, self.frames
 
 
-def sightings(source: Source, zone: Zone) -> Iterator[Sighting]:
+def sightings(source: Source, zone: Zone, fitter: Fitter) -> Iterator[Sighting]:
     """Fits each frame's main body. Live, where anybody may wander by, it must be alone in the zone."""
-    segmenter, fitter = Segmenter(), Fitter()
+    segmenter, tracks = Segmenter(), set[int]()
     for frame in source:
         clouds, ended = segmenter.step(frame), segmenter.ended_tracks()
-        for track in ended:
+        begun = {cloud.track for cloud in clouds} - tracks
+        for track in begun.union(ended):  # the fitter may remember the same number from another source
             fitter.forget(track)
+        tracks = (tracks | begun).difference(ended)
         if source.live:
             fits = [fit for cloud in zone.occupants(clouds) if (fit := fitter.track(cloud))]
         else:
@@ -60,14 +62,16 @@ def sightings(source: Source, zone: Zone) -> Iterator[Sighting]:
             yield Sighting(None, _ONE_AT_A_TIME if fits else _STEP_IN, ended)
 
 
-def find_subject(source: Source, zone: Zone, live_frames: int, progress: Progress | None) -> Evidence:
+def find_subject(
+    source: Source, zone: Zone, fitter: Fitter, live_frames: int, progress: Progress | None
+) -> Evidence:
     """The evidence of the track that was seen best, which is empty if there was nobody.
 
     A live source is left as soon as one track has `live_frames` usable views.
     """
     present = defaultdict[int, _Track](_Track)
     departed: list[_Track] = []  # only the most prominent, so that memory stays flat
-    for count, sighting in enumerate(sightings(source, zone), 1):
+    for count, sighting in enumerate(sightings(source, zone, fitter), 1):
         departed += [present.pop(track) for track in sighting.ended if track in present]
         departed = sorted(departed, key=_Track.prominence)[-1:]
         if fit := sighting.fit:

@@ -31,12 +31,12 @@ def doctor(
 
     Given a recording, it checks where that recording's sensor stood.
     """
-    from bodyprint.processes.addresses import shared_sensors
+    from bodyprint.processes.addresses import shared_socket
     from capture.checks import run_checks
     from capture.sources import is_live
 
     # A running capture shows that the sensor works, and is no reason to call it busy.
-    checks = run_checks() if is_live(source) and not shared_sensors() else []
+    checks = run_checks() if is_live(source) and not shared_socket(source) else []
     checks += [_check_gallery(gallery_path(gallery)), _check_placement(source, options)]
     for check in checks:
         text = f"{'ok' if check.ok else 'FAIL':5}{check.name}: {check.detail}"

@@ -20,10 +20,10 @@ _KINDS = (
 )
 
 Name = Annotated[str, Argument(metavar="NAME", help="The person's name.")]
-OneSource = Annotated[str, Argument(metavar="[SOURCE]", help=f"{_KINDS}.")]
-Sources = Annotated[list[str], Argument(metavar="SOURCE...", help=f"Each is {_KINDS}.")]
+OneSource = Annotated[str, Argument(metavar="SOURCE", help=f"{_KINDS}.")]
+Sources = Annotated[list[str], Argument(metavar="SOURCE", help=f"Each is {_KINDS}.")]
 SourcesOrLive = Annotated[
-    list[str] | None, Argument(metavar="[SOURCE...]", help=f"Each is {_KINDS}.  [default: kinect]")
+    list[str] | None, Argument(metavar="SOURCE", help=f"Each is {_KINDS}.  [default: kinect]")
 ]
 GalleryPath = Annotated[Path | None, Option("--gallery", help="The gallery file, instead of your own.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON Lines.")]

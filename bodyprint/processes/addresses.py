@@ -36,10 +36,13 @@ def sensor_socket(serial: str) -> Path:
     return _made(_user_folder()) / f"{_SENSOR_PREFIX}{serial}.frames"
 
 
-def shared_sensors() -> dict[str, Path]:
-    """The socket of each sensor that a running capture shares, by serial number."""
-    sockets = sorted(_user_folder().glob(f"{_SENSOR_PREFIX}*.frames"))
-    return {socket.stem.removeprefix(_SENSOR_PREFIX): socket for socket in sockets if is_held(socket)}
+def shared_socket(sensor: str) -> Path | None:
+    """Where a running capture shares the frames of `kinect:SERIAL`, or of any sensor for plain `kinect`."""
+    serial = sensor.partition(":")[2]
+    for socket in sorted(_user_folder().glob(f"{_SENSOR_PREFIX}*.frames")):
+        if serial in ("", socket.stem.removeprefix(_SENSOR_PREFIX)) and is_held(socket):
+            return socket
+    return None
 
 
 @contextmanager

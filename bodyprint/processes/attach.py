@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from bodyprint.processes.addresses import is_held, shared_sensors
+from bodyprint.processes.addresses import is_held, shared_socket
 from bodyprint.processes.messages import End, Frame
 from bodyprint.processes.transport import subscriber
 from capture.errors import InputError, SensorError
@@ -18,11 +18,8 @@ _RESTART_PATIENCE_S = 5.0
 
 def open_or_attach(spec: str, options: SourceOptions, newest_only: bool = True) -> Source:
     """Like `open_source`. A recorder, which wants every frame however late, turns `newest_only` off."""
-    if is_live(spec):
-        wanted = spec.partition(":")[2]
-        for serial, socket in shared_sensors().items():
-            if wanted in ("", serial):
-                return _AttachedSource(spec, options, socket, newest_only)
+    if is_live(spec) and (socket := shared_socket(spec)):
+        return _AttachedSource(spec, options, socket, newest_only)
     return open_source(spec, options)
 
 

@@ -39,9 +39,9 @@ def run_capture(job: Job, prefix: Path, on_ready: Callable[[], None]) -> None:
         segmenter, tracks = Segmenter(), set[int]()
         stamp = Stamp(encodable(source.name), source.live, source.frame_count, secrets.randbits(63), -1, 0, 0)
         for frame in frames:
-            stamp = replace(
-                stamp, sequence=stamp.sequence + 1, time_s=frame.time_s, captured_at=time.monotonic()
-            )
+            # A sensor's own numbers skip the frames that capture was too slow for, which count as dropped.
+            sequence = frame.index if source.live else stamp.sequence + 1
+            stamp = replace(stamp, sequence=sequence, time_s=frame.time_s, captured_at=time.monotonic())
             clouds = segmenter.step(frame)
             tracks = (tracks | {cloud.track for cloud in clouds}) - set(segmenter.ended_tracks())
             bodies.send(Bodies(stamp, [cloud.to_bytes() for cloud in clouds], sorted(tracks)))

@@ -14,11 +14,12 @@ from fitting.fitter import Fitter
 
 def run_fitter(prefix: Path, on_ready: Callable[[], None]) -> None:
     with publisher(prefix.with_suffix(".fits"), "fitter") as fits:
-        warm_up_fitter()
+        fitter = Fitter()
+        warm_up_fitter(fitter)
         on_ready()
         fits.await_subscriber()  # before subscribing, so that a replay starts only when all three are ready
 
-        stream, fitter, tracks = None, Fitter(), set[int]()
+        stream, tracks = None, set[int]()
         with subscriber(prefix.with_suffix(".bodies"), Bodies) as bodies:
             for message in bodies.messages():
                 if isinstance(message, End):
@@ -28,11 +29,10 @@ def run_fitter(prefix: Path, on_ready: Callable[[], None]) -> None:
                 except InputError as error:
                     bodies.refuse(message.stamp, error)
                     continue
-                if message.stamp.stream != stream:  # a new capture numbers its tracks afresh
-                    stream, fitter = message.stamp.stream, Fitter()
-                for track in tracks.difference(message.tracks):
+                # A new capture numbers its tracks afresh.
+                for track in tracks.difference(message.tracks if message.stamp.stream == stream else ()):
                     fitter.forget(track)
-                tracks = set(message.tracks)
+                stream, tracks = message.stamp.stream, set(message.tracks)
                 found = [
                     encode_fit(fit, data) for data, cloud in clouds.items() if (fit := fitter.track(cloud))
                 ]

@@ -19,11 +19,13 @@ import zmq
 from bodyprint.events import Event
 from bodyprint.failures import FAILURES, ProcessError
 from bodyprint.processes import child
+from bodyprint.processes.addresses import shared_socket
 from bodyprint.processes.job import Job
 from bodyprint.processes.messages import Alive, Failed, Notice, Report, StageName, decode
 from bodyprint.processes.tally import Tally
 from bodyprint.processes.transport import WAIT_MS, new_socket
 from bodyprint.threads import ONE_THREAD
+from capture.errors import SensorError
 from capture.sources import is_live
 
 _FROZEN_LIVE_S = 1.5
@@ -98,6 +100,10 @@ class Supervisor:
         self._notice, self._noticed_at = "", 0.0
 
     def __enter__(self) -> Self:
+        if self._live and shared_socket(self._job.source):
+            raise SensorError(
+                "BodyPrint is already running on the sensor. Stop it, or give another kinect:SERIAL."
+            )
         with ExitStack() as stack:
             folder = self._folder or Path(tempfile.mkdtemp(prefix="bodyprint-"))
             stack.callback(shutil.rmtree, folder, ignore_errors=True)
