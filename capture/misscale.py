@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from capture.cloud import BodyCloud
 from capture.frame import DepthFrame
 from capture.framing import cut_off_parts
+from capture.level import level_axes
 from capture.segmenter import Segmenter
 
 _FACTORS = (0.5, 2.0, 0.25, 4.0, 0.2, 5.0)
 _STATURE_M = (1.45, 2.0)
-_SLENDER = 0.3  # breadth over stature of a standing person, at most; few things in a room are so slim
+_SHOULDERS_M = (0.33, 0.7)
 
 
 def scale_hint(frame: DepthFrame) -> str | None:
@@ -19,15 +21,26 @@ def scale_hint(frame: DepthFrame) -> str | None:
         depth_mm = frame.depth_mm * np.float32(factor)
         rescaled = replace(frame, depth_mm=np.where(depth_mm < 65535, depth_mm, 0).astype(np.uint16))
         for cloud in Segmenter().step(rescaled):
-            if cloud.sensor_height is None or cut_off_parts(cloud):
-                continue
-            points = cloud.points()
-            heights = points @ cloud.up + cloud.sensor_height
-            stature = float(heights.max())
-            is_standing = _STATURE_M[0] < stature < _STATURE_M[1] and heights.min() < 0.15
-            if is_standing and np.ptp(np.percentile(points[:, 0], [10, 90])) < _SLENDER * stature:
+            if stature := _standing_height(cloud):
                 return (
                     f"There seems to be a figure {stature / factor:.1f} m tall. If it is a person, the "
                     f"intrinsics or the depth scale are wrong: try {1 / factor:g} times this --depth-scale."
                 )
     return None
+
+
+def _standing_height(cloud: BodyCloud) -> float | None:
+    """The stature of a plain standing adult, head above shoulders; None for anything less certain."""
+    if cloud.sensor_height is None or "head" in cut_off_parts(cloud):
+        return None
+    across, heights, _ = level_axes(cloud.up) @ cloud.points().T
+    stature = float(heights.max()) + cloud.sensor_height
+    head, shoulders = (
+        float(
+            np.ptp(np.append(across[np.abs(heights.max() - drop - heights) < 0.03], across[heights.argmax()]))
+        )
+        for drop in (0.15, 0.35)
+    )
+    is_standing = _STATURE_M[0] < stature < _STATURE_M[1] and heights.min() + cloud.sensor_height < 0.15
+    has_shoulders = _SHOULDERS_M[0] < shoulders < _SHOULDERS_M[1] and head < 0.6 * shoulders
+    return stature if is_standing and has_shoulders else None

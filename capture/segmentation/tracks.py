@@ -1,9 +1,9 @@
 """Follows bodies from frame to frame. Whenever there is doubt about who is who, the tracks end."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from capture.compiled import kernel
 from capture.segmentation.bodies import Bodies
@@ -16,6 +16,8 @@ _GATE_M, _GATE_M_PER_S, _MAX_GATE_M = 0.35, 1.0, 0.65
 _MARGIN_M = 0.2  # by which the right pairing must beat every other
 _SHARED = 0.3  # of a body's cells: more than this changing hands is a merge or a split
 _SAME_SURFACE_M = 0.15
+_REAPPEARING_HEIGHT_M = 0.2
+_STILL_S, _STILL_M_PER_S, _JUMP_M, _UNMOVED = 0.3, 0.4, 0.03, 0.7
 _CHEST_DROP_M = (0.2, 0.65)
 _MAX_SPEED_M_PER_S = 2.5
 _FIRST_CREDIT_S, _CREDIT_PER_S, _MAX_CREDIT_S = 0.3, 5.0, 120.0
@@ -29,11 +31,21 @@ class _Track:
     chest: Array
     seen_s: float
     body: int | None = None  # its index in the previous frame
+    age_s: float = 0.0
     credit_s: float = _FIRST_CREDIT_S
     velocity: Array = field(default_factory=lambda: np.zeros(3))
 
     def expected(self, time_s: float) -> Array:
         return self.chest + self.velocity * (time_s - self.seen_s)
+
+    def is_replaced_by(self, chest: Array, overlap: float, time_s: float) -> bool:
+        """Whether the body there is somebody else: back from hiding at another height, or cut in by an edit."""
+        across, up, ahead = (chest - self.chest).tolist()
+        if self.body is None:
+            return bool(abs(up) > _REAPPEARING_HEIGHT_M)
+        was_still = self.age_s > _STILL_S and math.hypot(*self.velocity) < _STILL_M_PER_S
+        jump_m = _JUMP_M + _GATE_M_PER_S * (time_s - self.seen_s)
+        return was_still and overlap < _UNMOVED and math.hypot(across, ahead) > jump_m
 
     def move(self, chest: Array, time_s: float, is_recognised: bool) -> None:
         elapsed_s = time_s - self.seen_s
@@ -43,7 +55,7 @@ class _Track:
         self.credit_s = min(
             _MAX_CREDIT_S, self.credit_s + elapsed_s * (_CREDIT_PER_S if is_recognised else -1)
         )
-        self.chest, self.seen_s = chest, time_s
+        self.chest, self.seen_s, self.age_s = chest, time_s, self.age_s + elapsed_s
 
 
 class Tracker:
@@ -89,9 +101,9 @@ class Tracker:
         self._ended += [track.id for track in self._tracks if track not in tracks]
         self._tracks = tracks
 
-    def _overlaps(self, scene: Scene, bodies: Bodies) -> NDArray[np.bool_]:
-        """By track and body, whether much of either is where the other was."""
-        overlaps = np.zeros((len(self._tracks), len(bodies.windows)), bool)
+    def _overlaps(self, scene: Scene, bodies: Bodies) -> Array:
+        """By track and body, how much of the smaller is where the other was."""
+        overlaps = np.zeros((len(self._tracks), len(bodies.windows)))
         if self._previous is not None:
             before, z_before = self._previous
             shares = _shares(
@@ -99,18 +111,18 @@ class Tracker:
             )
             for row, track in enumerate(self._tracks):
                 if track.body is not None:
-                    overlaps[row] = shares[track.body] > _SHARED
+                    overlaps[row] = shares[track.body]
         return overlaps
 
     def _match(
-        self, chests: list[Array], overlaps: NDArray[np.bool_], time_s: float
+        self, chests: list[Array], shares: Array, time_s: float
     ) -> tuple[dict[int, _Track], list[_Track]]:
         """The tracks that surely go on, by body, and those that could now be the wrong person's."""
         if not (chests and self._tracks):
             return {}, []
         offsets = np.array([track.expected(time_s) for track in self._tracks])[:, None] - np.array(chests)
         distances = np.hypot(offsets[..., 0], offsets[..., 2])
-        matches, doubtful = {}, []
+        matches, doubtful, overlaps = {}, [], shares > _SHARED
         for row, track in enumerate(self._tracks):
             body = int(distances[row].argmin())
             distance = distances[row, body]
@@ -120,7 +132,7 @@ class Tracker:
             close = distances < distance + _MARGIN_M
             rivals = close[row].sum() + close[:, body].sum() - 2
             merged_or_split = max(overlaps[row].sum(), overlaps[:, body].sum()) > 1
-            if rivals or merged_or_split:
+            if rivals or merged_or_split or track.is_replaced_by(chests[body], shares[row, body], time_s):
                 doubtful.append(track)
             else:
                 matches[body] = track

@@ -38,10 +38,12 @@ def find_walls(z: Image, grid: Grid, floor: Floor | None) -> Image:
         window = np.array([top, min(bottom, z.shape[0]), left, min(right, z.shape[1])])
         near_plane = _near_plane(z, grid.rays, plane, thickness, window)
         count, regions = cv2.connectedComponents(near_plane.view(np.uint8), connectivity=4)
-        # The plane may run on through a person who stands clear of the wall itself.
-        is_wall = np.bincount(regions[tuple(wall.cells.T)], minlength=count) >= 3
+        labels = np.asarray(regions, np.int32)
+        # The plane may run on through a person who stands clear of the wall: things then show behind them.
+        is_wall = _is_backmost(z, grid.rays, plane, thickness, window, labels, count)
+        is_wall |= np.bincount(labels[tuple(wall.cells.T)], minlength=count) >= 3
         is_wall[0] = False
-        _add_slab(slabs, z, grid.rays, plane, thickness, window, np.asarray(regions, np.int32), is_wall)
+        _add_slab(slabs, z, grid.rays, plane, thickness, window, labels, is_wall)
         if (walls := walls + 1) == _MAX_WALLS:
             break
     return slabs
@@ -62,6 +64,25 @@ def _near_plane(z: Image, rays: Image, plane: Array, thickness: float, window: I
             near, far = _slab(rays, row, column, plane, thickness)
             near_plane[row, column] = near < z[row, column] < far
     return near_plane
+
+
+@kernel
+def _is_backmost(
+    z: Image, rays: Image, plane: Array, thickness: float, window: Indices, regions: Labels, count: int
+) -> Mask:
+    """By region, whether nearly all that borders it is nearer, as for the wall seen between two legs."""
+    balance = np.zeros(count, np.int64)
+    for row in range(window[0], window[1]):
+        for column in range(window[2] + 1, window[3] - 1):
+            region = regions[row, column]
+            for c in (column - 1, column + 1):
+                if region and not regions[row, c]:
+                    _, far = _slab(rays, row, c, plane, thickness)
+                    balance[region] += -5 if z[row, c] >= far else 1
+    is_backmost = np.empty(count, np.bool_)
+    for region in range(count):
+        is_backmost[region] = balance[region] > 0
+    return is_backmost
 
 
 @kernel

@@ -1,3 +1,5 @@
+import struct
+
 import av
 import numpy as np
 import pytest
@@ -63,7 +65,6 @@ def gappy(three_frames, tmp_path):
         av.open(str(path), "w", options={"allow_raw_vfw": "1"}) as copy,
     ):
         stream = copy.add_stream("rawvideo", rate=30, width=320, height=288, pix_fmt="gray16be")
-        stream.codec_context.codec_tag = "b16g"
         stream.metadata.update(title="DEPTH", K4A_DEPTH_MODE="NFOV_2x2BINNED")
         copy.add_attachment(
             "calibration.json", "application/octet-stream", original.streams.attachments[0].data
@@ -72,7 +73,8 @@ def gappy(three_frames, tmp_path):
             image = av.VideoFrame.from_ndarray(np.full((288, 320), 1000 + index, np.uint16), "gray16be")
             image.pts = index
             copy.mux(stream.encode(image))
-    return str(path)
+    header = struct.pack("<iiHH", 320, -288, 1, 16)  # FFmpeg leaves the pixel format's code after it blank
+    return edited(path, tmp_path, lambda data: data.replace(header + bytes(4), header + b"b16g", 1))
 
 
 def test_missing_frames_are_counted(gappy, caplog):

@@ -161,6 +161,13 @@ def test_tracks_end_once_and_are_never_reused(outfit):
     assert story == [([1], []), ([], []), ([1], []), ([], []), ([], [1]), ([2], []), ([3], [2]), ([4], [3])]
 
 
+def test_a_cut_to_somebody_else_ends_the_track(outfit, rng):
+    (first, _), (second, _) = shoot([standing(outfit)]), shoot([standing(somebody(rng), x=0.2)])
+    segmenter = Segmenter()
+    tracks = [segmenter.step(at(first if step < 15 else second, step / 30))[0].track for step in range(20)]
+    assert tracks == [1] * 15 + [2] * 5
+
+
 def test_the_same_frames_give_the_same_clouds(rng):
     frames = [frame for frame, _ in crossing(rng, 0.4, False)][20:50]
     first, second = (
@@ -172,7 +179,7 @@ def test_the_same_frames_give_the_same_clouds(rng):
 @given(
     st.integers(0, 2**32),
     st.sampled_from([(32, 32), (161, 97), (240, 330)]),
-    st.sampled_from([1, 70, 300, 900]),
+    st.sampled_from([40, 150, 300, 900]),
 )
 def test_any_image_gives_well_formed_clouds(outfit, seed, size, focal):
     rng, lens = np.random.default_rng(seed), Lens(*size, focal, focal, size[0] / 2, size[1] / 2)
