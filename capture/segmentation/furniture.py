@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from capture.compiled import helper, kernel
+from capture.compiled import kernel
 from capture.segmentation.figure import top_of
-from capture.segmentation.grid import Image, Indices, Labels
+from capture.segmentation.grid import Image, Indices, Labels, is_unmoved
 from capture.segmentation.growth import NOBODY
 
 Familiarity = NDArray[np.uint8]
@@ -50,18 +50,13 @@ def prevailing(familiarity: Familiarity, labels: Labels, label: int, window: Ind
     return NEW if 2 * new > cells else FURNITURE if 2 * furniture > cells else UNKNOWN
 
 
-@helper
-def _is_same(z: float, remembered: float) -> bool:
-    return bool(abs(z - remembered) < np.float32(0.015) + np.float32(0.003) * z * z)
-
-
 @kernel
 def _recognise(solid: Image, depth: Image, seen_s: Image) -> Familiarity:
     familiarity = np.empty(solid.shape, np.uint8)
     for row in range(solid.shape[0]):
         for column in range(solid.shape[1]):
             now, remembered = solid[row, column], depth[row, column]
-            is_furniture = _is_same(now, remembered) & (seen_s[row, column] > _SETTLE_S)
+            is_furniture = is_unmoved(now, remembered) & (seen_s[row, column] > _SETTLE_S)
             familiarity[row, column] = FURNITURE if is_furniture else NEW * (now < remembered - _IN_FRONT_M)
     return familiarity
 
@@ -96,7 +91,7 @@ def _learn(
         for column in range(z.shape[1]):  # without branches, so that it vectorises
             now, remembered, seen = z[row, column], depth[row, column], seen_s[row, column]
             is_scene = (now > zero) & (owner[row, column] == NOBODY)
-            agrees = is_scene & _is_same(now, remembered)
+            agrees = is_scene & is_unmoved(now, remembered)
             displaced = displaced_s[row, column] + elapsed_s * np.float32(is_scene)
             replaces = (is_scene ^ agrees) & ((now > remembered) | (displaced > _MOVED_IN_S))
             share = np.float32(replaces) + np.float32(0.1) * np.float32(agrees)

@@ -63,6 +63,12 @@ def linked(z: float, other: float) -> bool:
 
 
 @helper
+def is_unmoved(z: float, earlier: float) -> bool:
+    """Whether two readings of one cell differ by no more than noise."""
+    return bool(abs(z - earlier) < np.float32(0.015) + np.float32(0.003) * z * z)
+
+
+@helper
 def sample(image: Image, row: float, column: float) -> float:
     """The nearest cell's value, or -1 outside the image."""
     if not (-0.5 < row < image.shape[0] - 0.5 and -0.5 < column < image.shape[1] - 0.5):

@@ -1,6 +1,6 @@
 """Follows bodies from frame to frame. Whenever there is doubt about who is who, the tracks end."""
 
-import math
+from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from capture.compiled import kernel
 from capture.segmentation.bodies import Bodies
 from capture.segmentation.figure import top_of
-from capture.segmentation.grid import Array, Image, Indices, Labels
+from capture.segmentation.grid import Array, Image, Indices, Labels, is_unmoved
 from capture.segmentation.scene import Scene
 
 LOST_S = 0.7
@@ -17,7 +17,8 @@ _MARGIN_M = 0.2  # by which the right pairing must beat every other
 _SHARED = 0.3  # of a body's cells: more than this changing hands is a merge or a split
 _SAME_SURFACE_M = 0.15
 _REAPPEARING_HEIGHT_M = 0.2
-_STILL_S, _STILL_M_PER_S, _JUMP_M, _UNMOVED = 0.3, 0.4, 0.03, 0.7
+_STEADY_FRAMES, _STEADY, _SUDDEN_DROP, _NEXT_FRAME_S = 6, 0.8, 0.35, 0.08
+_AT_REST_M_PER_S = 0.3
 _CHEST_DROP_M = (0.2, 0.65)
 _MAX_SPEED_M_PER_S = 2.5
 _FIRST_CREDIT_S, _CREDIT_PER_S, _MAX_CREDIT_S = 0.3, 5.0, 120.0
@@ -31,21 +32,23 @@ class _Track:
     chest: Array
     seen_s: float
     body: int | None = None  # its index in the previous frame
-    age_s: float = 0.0
     credit_s: float = _FIRST_CREDIT_S
     velocity: Array = field(default_factory=lambda: np.zeros(3))
+    stillness: deque[float] = field(default_factory=lambda: deque([0.0], _STEADY_FRAMES))
 
     def expected(self, time_s: float) -> Array:
         return self.chest + self.velocity * (time_s - self.seen_s)
 
-    def is_replaced_by(self, chest: Array, overlap: float, time_s: float) -> bool:
-        """Whether the body there is somebody else: back from hiding at another height, or cut in by an edit."""
-        across, up, ahead = (chest - self.chest).tolist()
+    def is_replaced_by(self, chest: Array, unmoved: float, time_s: float) -> bool:
+        """Whether the body is somebody else: back from hiding at another height, or cut in by an edit.
+
+        `unmoved` is the share of its surface that is just where the track's was.
+        """
         if self.body is None:
-            return bool(abs(up) > _REAPPEARING_HEIGHT_M)
-        was_still = self.age_s > _STILL_S and math.hypot(*self.velocity) < _STILL_M_PER_S
-        jump_m = _JUMP_M + _GATE_M_PER_S * (time_s - self.seen_s)
-        return was_still and overlap < _UNMOVED and math.hypot(across, ahead) > jump_m
+            return bool(abs(chest[1] - self.chest[1]) > _REAPPEARING_HEIGHT_M)
+        steadiness = min(self.stillness)
+        was_at_rest = steadiness > _STEADY and float(np.linalg.norm(self.velocity)) < _AT_REST_M_PER_S
+        return was_at_rest and time_s - self.seen_s < _NEXT_FRAME_S and unmoved < steadiness - _SUDDEN_DROP
 
     def move(self, chest: Array, time_s: float, is_recognised: bool) -> None:
         elapsed_s = time_s - self.seen_s
@@ -55,7 +58,7 @@ class _Track:
         self.credit_s = min(
             _MAX_CREDIT_S, self.credit_s + elapsed_s * (_CREDIT_PER_S if is_recognised else -1)
         )
-        self.chest, self.seen_s, self.age_s = chest, time_s, self.age_s + elapsed_s
+        self.chest, self.seen_s = chest, time_s
 
 
 class Tracker:
@@ -83,7 +86,7 @@ class Tracker:
         """Each body's track."""
         self._keep([track for track in self._tracks if time_s - track.seen_s <= LOST_S])
         chests = [_chest(scene.points, bodies.owner, k, window) for k, window in enumerate(bodies.windows)]
-        matches, doubtful = self._match(chests, self._overlaps(scene, bodies), time_s)
+        matches, doubtful = self._match(chests, *self._overlaps(scene, bodies), time_s)
         self._keep([track for track in self._tracks if track not in doubtful])
         for track in self._tracks:
             track.body = None
@@ -101,21 +104,20 @@ class Tracker:
         self._ended += [track.id for track in self._tracks if track not in tracks]
         self._tracks = tracks
 
-    def _overlaps(self, scene: Scene, bodies: Bodies) -> Array:
-        """By track and body, how much of the smaller is where the other was."""
-        overlaps = np.zeros((len(self._tracks), len(bodies.windows)))
+    def _overlaps(self, scene: Scene, bodies: Bodies) -> tuple[Array, Array]:
+        """By track and body, how much of the smaller is near where the other was, and how much just there."""
+        overlaps = np.zeros((2, len(self._tracks), len(bodies.windows)))
         if self._previous is not None:
             before, z_before = self._previous
-            shares = _shares(
-                before.owner, z_before, len(before.windows), bodies.owner, scene.z, bodies.windows
-            )
+            counts = len(before.windows), len(bodies.windows)
+            shares = _shares(before.owner, z_before, bodies.owner, scene.z, counts)
             for row, track in enumerate(self._tracks):
                 if track.body is not None:
-                    overlaps[row] = shares[track.body]
-        return overlaps
+                    overlaps[:, row] = shares[:, track.body]
+        return overlaps[0], overlaps[1]
 
     def _match(
-        self, chests: list[Array], shares: Array, time_s: float
+        self, chests: list[Array], shares: Array, unmoved: Array, time_s: float
     ) -> tuple[dict[int, _Track], list[_Track]]:
         """The tracks that surely go on, by body, and those that could now be the wrong person's."""
         if not (chests and self._tracks):
@@ -132,10 +134,11 @@ class Tracker:
             close = distances < distance + _MARGIN_M
             rivals = close[row].sum() + close[:, body].sum() - 2
             merged_or_split = max(overlaps[row].sum(), overlaps[:, body].sum()) > 1
-            if rivals or merged_or_split or track.is_replaced_by(chests[body], shares[row, body], time_s):
+            if rivals or merged_or_split or track.is_replaced_by(chests[body], unmoved[row, body], time_s):
                 doubtful.append(track)
             else:
                 matches[body] = track
+                track.stillness.append(unmoved[row, body])
         return matches, doubtful
 
 
@@ -156,9 +159,13 @@ def _chest(points: Image, owner: Labels, body: int, window: Indices) -> Array:
 
 
 @kernel
-def _shares(before: Labels, z_before: Image, count: int, owner: Labels, z: Image, windows: Indices) -> Array:
-    """By old body and new, the cells that they have in common, over the cells of the smaller."""
-    common, old_sizes, new_sizes = np.zeros((count, len(windows))), np.zeros(count), np.zeros(len(windows))
+def _shares(before: Labels, z_before: Image, owner: Labels, z: Image, counts: tuple[int, int]) -> Array:
+    """By old body and new, the cells in common over the cells of the smaller: loosely, then within noise."""
+    common, old_sizes, new_sizes = (
+        np.zeros((2, counts[0], counts[1])),
+        np.zeros(counts[0]),
+        np.zeros(counts[1]),
+    )
     for row in range(0, z.shape[0], 3):
         for column in range(0, z.shape[1], 3):
             old, new = before[row, column], owner[row, column]
@@ -166,9 +173,11 @@ def _shares(before: Labels, z_before: Image, count: int, owner: Labels, z: Image
                 old_sizes[old] += 1
             if new >= 0:
                 new_sizes[new] += 1
-                if old >= 0 and abs(z[row, column] - z_before[row, column]) < _SAME_SURFACE_M:
-                    common[old, new] += 1
-    for old in range(count):
-        for new in range(len(windows)):
-            common[old, new] /= max(1.0, min(old_sizes[old], new_sizes[new]))
+                if old >= 0:
+                    common[0, old, new] += abs(z[row, column] - z_before[row, column]) < _SAME_SURFACE_M
+                    common[1, old, new] += is_unmoved(z[row, column], z_before[row, column])
+    for old in range(counts[0]):
+        for new in range(counts[1]):
+            for kind in range(2):
+                common[kind, old, new] /= max(1.0, min(old_sizes[old], new_sizes[new]))
     return common

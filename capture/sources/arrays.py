@@ -111,9 +111,7 @@ def _choose(shapes: dict[str, tuple[int, ...]], item_bytes: dict[str, int]) -> s
 def _frame_axes(stack: NDArray[Any], frames_last: bool) -> dict[tuple[int, int], int]:
     """Each (width, height) that the frames could have, with the axis that would then count them."""
     if stack.dtype.kind not in "iuf":
-        raise InputError(
-            f"the array holds {stack.dtype}, not depth. Save integers in mm, or floats in metres."
-        )
+        raise InputError(f"the array holds {stack.dtype}, not depth. Save integer mm, or floats in metres.")
     if stack.dtype.itemsize == 1:
         raise InputError("the array is 8-bit, which cannot hold depth. Save 16-bit mm, or floats in metres.")
     shape = stack.squeeze().shape

@@ -33,7 +33,10 @@ def calibration_json(rotation=_TO_ACCELEROMETER):
 
 @dataclass(eq=False)
 class Sensor:
-    """`script` says what each wait for a capture meets: "frame", "no depth", "skip", "backlog", "stall", "unplug"."""
+    """`script` says what each wait for a capture meets.
+
+    Its events are "frame", "no depth", "skip", "backlog", "stall", "unplug".
+    """
 
     serial: str
     script: deque = field(default_factory=deque)

@@ -58,7 +58,7 @@ def test_unusable_files_name_the_cause(three_frames, tmp_path, edit, cause):
 
 @pytest.fixture
 def gappy(three_frames, tmp_path):
-    """Two seconds in an old file's spelling of the binned mode, less frames 5 and 6; depth is 1000 + index."""
+    """Two seconds in the binned mode's old spelling, less frames 5 and 6; depth is 1000 + index."""
     path = tmp_path / "gappy.mkv"
     with (
         av.open(str(three_frames)) as original,

@@ -155,8 +155,8 @@ def test_no_track_passes_to_another_person(gap_m, turn_back, rng):
 def test_tracks_end_once_and_are_never_reused(outfit):
     (present, _), (absent, _) = shoot([standing(outfit)]), shoot([])
     segmenter, story = Segmenter(), []
-    for frame, time_s in [(present, 0), (absent, 0.2), (present, 0.4), (absent, 0.8), (absent, 1.2), (present, 1.3),
-                          (present, 5), (present, 1)]:  # fmt: skip
+    frames = [present, absent, present, absent, absent, present, present, present]
+    for frame, time_s in zip(frames, [0, 0.2, 0.4, 0.8, 1.2, 1.3, 5, 1], strict=True):
         story.append(([cloud.track for cloud in segmenter.step(at(frame, time_s))], segmenter.ended_tracks()))
     assert story == [([1], []), ([], []), ([1], []), ([], []), ([], [1]), ([2], []), ([3], [2]), ([4], [3])]
 
