@@ -103,7 +103,7 @@ def _choose(shapes: dict[str, tuple[int, ...]], item_bytes: dict[str, int]) -> s
         raise InputError(f"expected one array of depth, and found: {found}. Name it `depth`.")
     if math.prod(shapes[chosen[0]]) * item_bytes[chosen[0]] > MAX_LOADED_BYTES:
         raise InputError(
-            f"the array is over the limit of {MAX_LOADED_BYTES >> 30} GiB. Save it as .npy, which is streamed."
+            f"the array is over the limit of {MAX_LOADED_BYTES >> 30} GiB. Save it as .npy, which streams."
         )
     return chosen[0]
 
