@@ -21,9 +21,8 @@ def compare_shape_spaces(seen: list[Body], unseen: list[Body]) -> None:
         mixtures = principal_mixtures(features(known - mean, mean, rig.faces), SHAPE_SIZE).astype(np.float32)
         basis, _ = np.linalg.qr(vertex_features(np.tensordot(mixtures, known - mean, 1), mean, rig.faces).T)
         misses = targets - (targets @ basis) @ basis.T
-        print(
-            f"{name}: {1000 * np.sqrt(np.square(misses).sum(axis=1) / area).mean():.2f} mm RMS on unseen people"
-        )
+        error = np.sqrt(np.square(misses).sum(axis=1) / area).mean()
+        print(f"{name}: {1000 * error:.2f} mm RMS on unseen people")
 
 
 def compare_with_ansur(people: list[Body]) -> None:

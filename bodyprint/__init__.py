@@ -1,6 +1,5 @@
 """Recognise people by their 3D body shape, from a depth camera alone. Only these names are public."""
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -14,9 +13,6 @@ if TYPE_CHECKING:
     from capture.zone import Zone
     from matching.decision import Candidate, Decision
     from matching.gallery import Person
-
-# onnxruntime reports to Microsoft unless this is set before it starts.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "BodyDescription",

@@ -13,21 +13,23 @@ from bodyprint.processes.attach import open_or_attach
 from bodyprint.processes.job import Job
 from bodyprint.processes.supervisor import Supervisor
 from bodyprint.refit import open_gallery
-from bodyprint.subject import Progress, find_subject, sightings
+from bodyprint.subject import Progress, Subject, find_subject, sightings
 from capture.errors import InputError
 from capture.sources import Source, SourceOptions, is_live, open_source
 from capture.zone import DEFAULT_ZONE, Zone
 from fitting.fitter import Fitter
+from matching.adaptation import adapt
 from matching.decision import Decision
 from matching.enrolment import make_enrolment
 from matching.evidence import Evidence
 from matching.gallery import Enrolment, Person, clean_name
 from matching.matcher import Matcher
+from matching.scoring import load_metric
+from matching.verdict import NOBODY
 
 _PLAIN = SourceOptions()
 _LIVE_FRAMES_TO_ENROL = 90
 _LIVE_FRAMES_TO_DECIDE = 20
-_NOBODY = "nobody is in view"
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,13 @@ class Recogniser:
         self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
     ) -> Enrolment:
         """The slow half of `enroll`, which stores nothing."""
-        evidence = self._required_subject(source, options, _LIVE_FRAMES_TO_ENROL, progress)
+        with self._open(source, options) as frames:
+            subject = find_subject(
+                frames, self._zone, self._fitter, _LIVE_FRAMES_TO_ENROL, progress, alone=True
+            )
         try:
-            return make_enrolment(evidence)
+            subject.require_one_person()
+            return make_enrolment(subject.evidence)
         except InputError as error:
             raise InputError(f"{source}: {error}") from error
 
@@ -97,8 +103,8 @@ class Recogniser:
     ) -> Decision:
         """Who, of everybody enrolled, the main body is."""
         self._gallery.require_anybody()
-        evidence = self._subject(source, options, _LIVE_FRAMES_TO_DECIDE, progress)
-        return self._matcher.identify(evidence, top)
+        subject = self._subject(source, options, progress)
+        return subject.explained(self._matcher.identify(subject.evidence, top))
 
     def verify(
         self,
@@ -109,15 +115,17 @@ class Recogniser:
     ) -> Decision:
         """Whether the main body is this person."""
         name = self._gallery.require(name)
-        evidence = self._subject(source, options, _LIVE_FRAMES_TO_DECIDE, progress)
-        return self._matcher.verify(name, evidence)
+        subject = self._subject(source, options, progress)
+        return subject.explained(self._matcher.verify(name, subject.evidence))
 
     def fit(
         self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
     ) -> BodyDescription:
         """The main body's pose, shape and measurements."""
-        evidence = self._required_subject(source, options, _LIVE_FRAMES_TO_DECIDE, progress)
-        return describe(evidence, self._matcher)
+        subject = self._subject(source, options, progress)
+        if subject.absence:
+            raise InputError(f"{source}: {subject.absence}")
+        return describe(subject.evidence, self._matcher)
 
     def fit_each_frame(
         self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
@@ -133,7 +141,7 @@ class Recogniser:
                     evidence.add(sighting.fit)
                     yield describe(evidence, self._matcher)
         if not anybody:
-            raise InputError(f"{source}: {_NOBODY}.")
+            raise InputError(f"{source}: {NOBODY}.")
 
     def watch(
         self, source: Path | str = LIVE_SOURCE, options: SourceOptions = _PLAIN, *, speed: float | None = None
@@ -148,6 +156,14 @@ class Recogniser:
                 yield from [news] if isinstance(news, Event) else news.events
         yield supervisor.tally.summary()
 
+    def train(self, *, online: bool = False) -> int:
+        """Adapts the metric to the enrolled people, and returns how many views it learned from.
+
+        `online` folds in only what was enrolled since the last training.
+        """
+        lessons = self._gallery.train(lambda lessons: adapt(load_metric(), lessons, online))
+        return len(lessons.people) - online * lessons.learned
+
     def people(self) -> list[Person]:
         return self._gallery.people()
 
@@ -159,20 +175,9 @@ class Recogniser:
     def _fitter(self) -> Fitter:
         return Fitter()
 
-    def _subject(
-        self, source: Path | str, options: SourceOptions, live_frames: int, progress: Progress | None
-    ) -> Evidence:
+    def _subject(self, source: Path | str, options: SourceOptions, progress: Progress | None) -> Subject:
         with self._open(source, options) as frames:
-            return find_subject(frames, self._zone, self._fitter, live_frames, progress)
-
-    def _required_subject(
-        self, source: Path | str, options: SourceOptions, live_frames: int, progress: Progress | None
-    ) -> Evidence:
-        evidence = self._subject(source, options, live_frames, progress)
-        if evidence.best_fit is None:
-            cause = "nobody stood alone in the zone" if is_live(str(source)) else _NOBODY
-            raise InputError(f"{source}: {cause}.")
-        return evidence
+            return find_subject(frames, self._zone, self._fitter, _LIVE_FRAMES_TO_DECIDE, progress)
 
     def _open(self, source: Path | str, options: SourceOptions) -> Source:
         """A source that is sure to end."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from capture.cloud import BodyCloud
 from fitting.guess_format import KEYPOINTS
-from fitting.skeleton import JOINT, joints_named
+from fitting.skeleton import joints_named
 from fitting.solver import COEFFICIENT_PART, Problem, Solution
 from fitting.view import View
 
@@ -17,12 +17,17 @@ CARRYING = "put the bag down, and stand clear of furniture"
 POOR_FIT = "stand upright, with your arms at your sides"
 
 _CROWN = KEYPOINTS.index("crown")
-_ANKLES = joints_named("ankle")
+_ANKLES, _KNEES, _SPINE = joints_named("ankle"), joints_named("knee"), joints_named("pelvis", "chest", "head")
+_NEAR_CELLS = 4
+_LEAST_CELLS = 250  # 0.1 square metres of body
+_LEAST_BODY_SHARE = 0.3
+_UNSURE_GUESS, _HOPELESS_GUESS = 0.07, 0.14
+_LEFT_OF_TRUNK = joints_named("left_hip", "left_shoulder")
+_RIGHT_OF_TRUNK = joints_named("right_hip", "right_shoulder")
 _FARTHEST = 4.6
 _MOST_TURNED = np.radians(65)
 _MOST_CLUTTER = 0.15
 _LEAST_QUALITY = 0.35
-_LEAST_COVER = 0.6
 
 
 def quality(solution: Solution) -> float:
@@ -30,37 +35,58 @@ def quality(solution: Solution) -> float:
     return float(np.exp(-(((1 - solution.explained + solution.trespass) / 0.07) ** 2)))
 
 
-def looks_human(solution: Solution) -> bool:
-    coefficients = solution.unknowns[COEFFICIENT_PART]
-    return solution.explained - solution.trespass > 0.6 and float(np.square(coefficients).mean()) < 9
+def misfit(solution: Solution) -> float:
+    """For choosing between solutions of one view. A contorted shape can explain anything, and pays for it."""
+    unexplained = 1 - solution.explained + solution.trespass + 10 * solution.residual
+    return unexplained + 0.05 * _oddness(solution) + 0.03 * (not faces_sensor(solution))
+
+
+def _oddness(solution: Solution) -> float:
+    return float(np.square(solution.unknowns[COEFFICIENT_PART]).mean())
+
+
+def faces_sensor(solution: Solution) -> bool:
+    across = (solution.keypoints[_LEFT_OF_TRUNK] - solution.keypoints[_RIGHT_OF_TRUNK]).sum(axis=0)
+    return bool(abs(np.arctan2(across[2], across[0])) <= _MOST_TURNED)
+
+
+def may_be_human(view: View, problem: Problem) -> bool:
+    """Whether it is worth solving at all."""
+    enough = len(problem.targets.points) >= max(
+        _LEAST_CELLS, _LEAST_BODY_SHARE * np.count_nonzero(view.filled)
+    )
+    return enough and problem.guess.doubt < _HOPELESS_GUESS
+
+
+def looks_human(problem: Problem, solution: Solution) -> bool:
+    """The model can be draped over a coat stand, but then the network was unsure and the fit is loose."""
+    needed = 0.6 if problem.guess.doubt < _UNSURE_GUESS else 0.9
+    return solution.explained - solution.trespass > needed and _oddness(solution) < 3
 
 
 def hint(cloud: BodyCloud, view: View, problem: Problem, solution: Solution) -> str | None:
     keypoints = solution.keypoints
     pixels = cloud.lens.project(np.maximum(keypoints @ view.rotation, (-np.inf, -np.inf, 0.1)))
-    in_image = ((pixels >= 0) & (pixels < (cloud.lens.width, cloud.lens.height))).all(axis=1)
+    in_image = np.all((pixels >= 0) & (pixels < (cloud.lens.width, cloud.lens.height)), axis=1)
     if not in_image[_ANKLES].any():
         return FEET_HIDDEN
     if not in_image[_CROWN]:
         return HEAD_HIDDEN
     if view.distance > _FARTHEST:
         return TOO_FAR
-    left, right = (
-        keypoints[[JOINT[f"{side}_hip"], JOINT[f"{side}_shoulder"]]].sum(axis=0) for side in ("left", "right")
-    )
-    if abs(np.arctan2(left[2] - right[2], left[0] - right[0])) > _MOST_TURNED:
+    if not faces_sensor(solution):
         return TURNED_AWAY
-    places = view.to_grid(keypoints).astype(int)
-    above_knees = slice(0, max(0, places[joints_named("knee"), 1].min()))
-    if problem.guess.clutter[above_knees].sum() > _MOST_CLUTTER * len(problem.targets.points):
+    places = view.to_grid(keypoints).astype(int).tolist()
+    above_knees = slice(0, max(0, min(places[knee][1] for knee in _KNEES)))
+    if np.count_nonzero(problem.guess.clutter[above_knees]) > _MOST_CLUTTER * len(problem.targets.points):
         return CARRYING
-    filled = view.filled
-    seen = np.array(
-        [
-            filled[max(row - 4, 0) : max(row + 5, 0), max(column - 4, 0) : max(column + 5, 0)].any()
-            for column, row, _ in places
-        ]
-    )
-    if not (seen[_ANKLES].any() and seen[joints_named("pelvis", "chest", "head")].all()):
+
+    def seen(joint: int) -> bool:
+        columns, rows = (
+            slice(max(at - _NEAR_CELLS, 0), max(at + _NEAR_CELLS + 1, 0)) for at in places[joint][:2]
+        )
+        return bool(problem.targets.depth[rows, columns].any())
+
+    if not (any(map(seen, _ANKLES)) and all(map(seen, _SPINE))):
         return PARTLY_HIDDEN
     return POOR_FIT if quality(solution) < _LEAST_QUALITY else None

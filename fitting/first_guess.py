@@ -8,9 +8,11 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from fitting.guess_format import NETWORK_PATH, encode
+from fitting.guess_format import KEYPOINTS, NETWORK_PATH, OTHER_SIDE_KEYPOINTS, OTHER_SIDE_REGIONS, encode
 from fitting.kinematics import F32, F64
 from fitting.view import View
+
+_DOUBT_WHEN_TURNED = np.array([30 if name.endswith(("nose", "navel", "toe")) else 1.5 for name in KEYPOINTS])
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,17 @@ class Guess:
     errors: F64  # each keypoint's expected error
     region_logits: F32  # (regions, ROWS / 2, COLUMNS / 2)
     clutter: NDArray[np.bool_]  # (ROWS, COLUMNS): a chair, a bag, floor
+
+    @property
+    def doubt(self) -> float:
+        return float(np.sort(self.errors)[len(self.errors) // 2])
+
+    def turned_round(self) -> "Guess":
+        """The same outline facing the other way: front and back are what the network mixes up most."""
+        errors = self.errors[OTHER_SIDE_KEYPOINTS] * _DOUBT_WHEN_TURNED
+        return Guess(
+            self.keypoints[OTHER_SIDE_KEYPOINTS], errors, self.region_logits[OTHER_SIDE_REGIONS], self.clutter
+        )
 
 
 def guess(view: View) -> Guess:

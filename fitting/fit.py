@@ -12,8 +12,8 @@ from fitting.kinematics import F32, F64
 class BodyFit:
     """`pose` is in camera axes, as `fitting.skeleton` lays it out.
 
-    `precision` is the inverse covariance of shape and outfit together, whatever the pose. `residual_mm` is the
-    mean distance from the readings to the model. `quality` runs from 0 to 1. `hint` says, to the person,
+    `precision` is the inverse covariance of shape and outfit together, whatever the pose. `residual_mm`
+    is the mean distance from the readings to the model. `quality` runs from 0 to 1. `hint` tells the person
     why this view cannot be trusted for recognition, and is None when it can.
     """
 

@@ -16,27 +16,31 @@ from fitting.model import SHAPE_SIZE, load_model
 from fitting.skeleton import ORIENTATION, POSE_SIZE, POSITION
 from fitting.solver import COEFFICIENT_PART, Problem, Solution, Solver, Stage
 from fitting.start import Starter
-from fitting.targets import gather_targets
 from fitting.view import View, look_at
 
-_COLD = (
+_ROUGH = (
     *[Stage(0, keypoint_weight=3.0)] * 4,
     *(Stage(1000, 3, scale, 1.0) for scale in (0.05, 0.04, 0.03, 0.025)),
-    *[Stage(3000, 1, 0.02, 0.3)] * 2,
-    *[Stage(3000)] * 4,
 )
+_FINE = (*[Stage(3000, 1, 0.02, 0.3)] * 2, *[Stage(3000)] * 4)
 _TRACKING = (Stage(1000, 3, 0.035, 1.0), Stage(3000, 1, 0.02, 0.3), Stage(3000))
-_LEAST_CELLS = 250  # 0.1 square metres of body
-_LEAST_BODY_SHARE = 0.3
+_HOLDING = (Stage(3000),)  # enough while somebody keeps still
+_STILL, _STIRRED_MM = 0.02, 0.7
 _LONGEST_GAP_S = 0.5
-_LOST_QUALITY = 0.7  # of the track's recent best
-_REFRESH_FRAMES = 30
+_SECOND_LOOK_S = 0.3
+_LOST_QUALITY = 0.65  # of the track's recent best
+_MEMORY = 0.99  # how much of that best is left a frame later
+_REFRESH_FRAMES = 45
+_DOUBTFUL_START = 0.5
+_TURNING_COST = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class _Track:
-    unknowns: F64  # in camera axes
-    time_s: float
+    fit: BodyFit
+    unknowns: F64  # in camera axes, like the keypoints
+    keypoints: F64
+    still: bool
     usual_quality: float
     frames_since_cold: int
 
@@ -46,43 +50,74 @@ class Fitter:
         model = load_model()
         self._solver, self._starter = Solver(model), Starter(model)
         self._tracks: dict[int, _Track] = {}
+        self._refused_s: dict[int, float] = {}
 
     def fit(self, cloud: BodyCloud) -> BodyFit | None:
         """Fit one cloud on its own. None means that it is not a person."""
-        return self._fit(cloud, None)[0]
+        state = self._fit(cloud, None)
+        return state.fit if state else None
 
     def track(self, cloud: BodyCloud) -> BodyFit | None:
         """Like `fit`, but starts from this track's last frame, and starts afresh when that fits worse."""
-        fit, state = self._fit(cloud, self._tracks.pop(cloud.track, None))
-        if state:
-            self._tracks[cloud.track] = state
-        return fit
+        last = self._tracks.get(cloud.track)
+        if last is None and 0 < cloud.time_s - self._refused_s.get(cloud.track, -np.inf) < _SECOND_LOOK_S:
+            return None  # furniture should not cost a fit in every frame
+        state = self._fit(cloud, last)
+        if state is None:
+            self._tracks.pop(cloud.track, None)
+            if last is None:
+                self._refused_s[cloud.track] = cloud.time_s
+            return None
+        self._tracks[cloud.track] = state
+        return state.fit
 
     def forget(self, track: int) -> None:
         self._tracks.pop(track, None)
+        self._refused_s.pop(track, None)
 
-    def _fit(self, cloud: BodyCloud, last: _Track | None) -> tuple[BodyFit | None, _Track | None]:
+    def _fit(self, cloud: BodyCloud, last: _Track | None) -> _Track | None:
         if not cloud.depth_mm.any():
-            return None, None
+            return None
         view = look_at(cloud)
-        first = guess(view)
-        problem = Problem(first, gather_targets(view, first), view.up, cloud.sensor_height)
-        if len(problem.targets.points) < max(_LEAST_CELLS, _LEAST_BODY_SHARE * np.count_nonzero(view.filled)):
-            return None, None
+        problem = Problem.of(view, guess(view), cloud.sensor_height)
+        if not appraisal.may_be_human(view, problem):
+            return None
         solutions, age, usual = [], 0, 0.0
-        if last and abs(cloud.time_s - last.time_s) <= _LONGEST_GAP_S:
-            solutions.append(self._solver.solve(_turned(last.unknowns, view.rotation), problem, _TRACKING))
+        if last and abs(cloud.time_s - last.fit.cloud.time_s) <= _LONGEST_GAP_S:
+            solutions.append(self._follow(last, view, problem))
             age, usual = last.frames_since_cold + 1, last.usual_quality
         if not solutions or age >= _REFRESH_FRAMES or appraisal.quality(solutions[0]) < _LOST_QUALITY * usual:
-            start = np.r_[self._starter.pose(first), np.zeros(UNKNOWNS - POSE_SIZE)]
-            solutions.append(self._solver.solve(start, problem, _COLD))
+            solutions.append(self._solve_afresh(view, problem))
             age, usual = 0, 0.0
-        solution = max(solutions, key=lambda found: found.explained - found.trespass - 10 * found.residual)
-        if not appraisal.looks_human(solution):
-            return None, None
-        unknowns = _turned(solution.unknowns, view.rotation.T)
+        solution = min(solutions, key=appraisal.misfit)
+        if not appraisal.looks_human(problem, solution):
+            return None
+        unknowns, keypoints = _turned(solution.unknowns, view.rotation.T), solution.keypoints @ view.rotation
         fit = _describe(cloud, view, problem, solution, unknowns)
-        return fit, _Track(unknowns, cloud.time_s, max(usual, fit.quality), age)
+        still = last is not None and np.abs(keypoints - last.keypoints).max() < _STILL
+        return _Track(fit, unknowns, keypoints, still, max(_MEMORY * usual, fit.quality), age)
+
+    def _follow(self, last: _Track, view: View, problem: Problem) -> Solution:
+        start = _turned(last.unknowns, view.rotation)
+        if last.still:
+            held = self._solver.solve(start, problem, _HOLDING)
+            if 1000 * held.residual < last.fit.residual_mm + _STIRRED_MM:
+                return held
+        return self._solver.solve(start, problem, _TRACKING)
+
+    def _solve_afresh(self, view: View, problem: Problem) -> Solution:
+        rough = self._solve_roughly(problem)
+        if appraisal.quality(rough) < _DOUBTFUL_START or not appraisal.faces_sensor(rough):
+            other = Problem.of(view, problem.guess.turned_round(), problem.sensor_height)
+            if appraisal.misfit(rival := self._solve_roughly(other)) + _TURNING_COST < appraisal.misfit(
+                rough
+            ):
+                rough, problem = rival, other
+        return self._solver.solve(rough.unknowns, problem, _FINE)
+
+    def _solve_roughly(self, problem: Problem) -> Solution:
+        start = np.r_[self._starter.pose(problem.guess), np.zeros(UNKNOWNS - POSE_SIZE)]
+        return self._solver.solve(start, problem, _ROUGH)
 
 
 def _turned(unknowns: F64, rotation: F64) -> F64:

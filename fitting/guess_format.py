@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fitting.skeleton import JOINTS, SIDES
+from fitting.skeleton import JOINTS, SIDES, other_side
 from fitting.view import View
 
 NETWORK_PATH = Path(__file__).with_name("assets") / "first_guess.onnx"
@@ -24,6 +24,8 @@ REGIONS = (
     "head",
     *(f"{side}_{region}" for side in SIDES for region in ("arm", "forearm", "thigh", "shin")),
 )
+OTHER_SIDE_KEYPOINTS = [KEYPOINTS.index(other_side(name)) for name in KEYPOINTS]
+OTHER_SIDE_REGIONS = [REGIONS.index(other_side(name)) for name in REGIONS]
 _DEPTH_STEP = 0.007
 
 
@@ -40,4 +42,4 @@ JOINT_REGIONS = np.array([REGIONS.index(_region_of(joint)) for joint in JOINTS],
 def encode(view: View) -> NDArray[np.uint8]:
     """The network's input: 0 where empty, else 128 plus the horizontal distance behind the body's centre."""
     behind = view.points @ view.level_forward.astype(np.float32) - view.distance * view.level_forward[2]
-    return (np.clip(behind / _DEPTH_STEP + 128.5, 1, 255) * view.filled).astype(np.uint8)
+    return np.asarray(np.clip(behind / _DEPTH_STEP + 128.5, 1, 255) * view.filled, np.uint8)

@@ -11,19 +11,21 @@ from fitting.guess_format import KEYPOINTS
 from fitting.jacobian import FIRST_COEFFICIENT, SWELLING, UNKNOWNS, WIDTH, fill_rows, joint_motions
 from fitting.kinematics import F32, F64, pose_joints, skin
 from fitting.model import BodyModel
-from fitting.skeleton import HIGHEST, LOWEST, POSE_SIZE, POSTURE
-from fitting.targets import Targets
-from fitting.view import COLUMNS, ROWS
+from fitting.skeleton import HIGHEST, LOWEST, POSE_SIZE, POSTURE, joints_named
+from fitting.targets import Targets, gather_targets
+from fitting.view import COLUMNS, ROWS, View
 
 COEFFICIENT_PART = slice(FIRST_COEFFICIENT, UNKNOWNS)
 # Standard deviations. Those of readings are well above the sensor's noise, since neighbours err together.
-_SURFACE_SIGMA = 0.02
-_OUTLINE_SIGMA = 0.015
+_SURFACE_SIGMA = 0.03
+_OUTLINE_SIGMA = 0.02
 _FREE_SPACE_SIGMA = 0.04
 _FLOOR_SIGMA = 0.004
-_SWELLING_SIGMA = 0.002
+_SWELLING_SIGMA = 0.005
 _JOINT_LIMIT_SIGMA = 0.03
-_POSE_PRIOR_WEIGHT = 1.0
+_POSE_PRIOR_WEIGHT = 0.6
+# Hems swing, and hands and feet are ragged, so readings there count for less.
+_PART_TRUST = {"pelvis": 0.5, "waist": 0.5, "hip": 0.5, "elbow": 0.5, "wrist": 0.3, "ankle": 0.5}
 _FREE_SPACE_POINTS = 700
 _DAMPING = np.r_[[100.0] * 3, [8.0] * (POSE_SIZE - 3), np.zeros(UNKNOWNS - POSE_SIZE)]
 
@@ -45,6 +47,10 @@ class Problem:
     up: F64
     sensor_height: float | None
 
+    @classmethod
+    def of(cls, view: View, guess: Guess, sensor_height: float | None) -> "Problem":
+        return cls(guess, gather_targets(view, guess), view.up, sensor_height)
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:
@@ -63,6 +69,9 @@ class Solver:
         self._model = model
         self._terms = terms.Terms.with_room(len(model.surface.mean) * 2 + ROWS * COLUMNS)
         self._rows = np.empty((len(self._terms.points), WIDTH), np.float32)
+        self._trust = np.ones(len(model.surface.mean), np.float32)
+        for name, trust in _PART_TRUST.items():
+            self._trust[np.isin(model.surface.bones[:, 0], joints_named(name))] = trust
         self._prior_mean, self._prior = np.zeros(UNKNOWNS), np.zeros((UNKNOWNS, UNKNOWNS))
         postures = model.poses[:, POSTURE]
         self._prior_mean[POSTURE] = postures.mean(axis=0)
@@ -129,6 +138,8 @@ class Solver:
         count = terms.outline_terms(
             found, count, points, normals, rim, targets, swelling, stage.scale, _OUTLINE_SIGMA**-2
         )
+        on_skin = slice(3 * len(KEYPOINTS), count)
+        found.weights[on_skin] *= self._trust[found.points[on_skin]]
         count, trespass = terms.free_space_terms(
             found, count, points, min(_FREE_SPACE_POINTS, len(points)), targets, _FREE_SPACE_SIGMA**-2
         )

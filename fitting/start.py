@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from fitting.first_guess import Guess
-from fitting.guess_format import KEYPOINTS
 from fitting.kinematics import F64, pose_joints
 from fitting.model import BodyModel
 from fitting.skeleton import (
@@ -18,10 +17,7 @@ from fitting.skeleton import (
     joints_named,
 )
 
-_TRUNK = [
-    *joints_named("pelvis", "waist", "chest", "neck", "collar", "shoulder", "hip"),
-    KEYPOINTS.index("navel"),
-]
+_TRUNK = joints_named("pelvis", "waist", "chest", "neck", "collar", "shoulder", "hip")
 _LIMBS = [
     [JOINT[f"{side}_{name}"] for name in limb]
     for side in SIDES
@@ -30,10 +26,10 @@ _LIMBS = [
 
 
 class Starter:
-    """Places the trunk rigidly, then takes each limb from the sample pose that points it most nearly right."""
+    """Places the trunk rigidly, then takes each limb from the sample pose that points it best."""
 
     def __init__(self, model: BodyModel) -> None:
-        self._trunk = model.surface.mean[_TRUNK].astype(np.float64)
+        self._trunk = model.mean_joints[_TRUNK]
         self._poses = model.poses.copy()
         self._poses[:, : POSTURE.start] = 0
         joints = np.array([pose_joints(pose, model.mean_joints)[1] for pose in self._poses])

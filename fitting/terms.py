@@ -263,7 +263,7 @@ def keypoint_terms(terms: Terms, at: int, points: F32, keypoints: F64, errors: F
 def floor_terms(terms: Terms, at: int, points: F32, up: F64, sensor_height: float, weight: float) -> int:
     """The lowest point rests on the floor, unless it is clearly off it."""
     heights = points[:, 0] * up[0] + points[:, 1] * up[1] + points[:, 2] * up[2] + sensor_height
-    lowest = np.argmin(heights)
+    lowest = int(np.argmin(heights))
     return _add(
         terms, at, lowest, up[0], up[1], up[2], heights[lowest], weight * _trust(heights[lowest] ** 2, 0.025)
     )

@@ -82,7 +82,7 @@ def _centroid(depth_mm: NDArray[np.uint16], rays: F32, left: int, top: int) -> F
                 y += rays[top + row, left + column, 1] * here
                 z += here
                 count += 1000
-    return np.array([x, y, z]) / count
+    return np.array([x / count, y / count, z / count])
 
 
 @njit(cache=True, fastmath={"contract", "arcp"}, inline="always")

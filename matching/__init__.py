@@ -1,0 +1,1 @@
+"""Fitted shapes to decisions about who somebody is."""

@@ -12,7 +12,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Decision:
-    """`name` is set only on a match. `score` is the best candidate's, and `threshold` what it had to reach."""
+    """`name` is set only on a match. `score` is the best candidate's, and `threshold` what it needed."""
 
     decision: Literal["match", "unknown", "retry"]
     name: str | None

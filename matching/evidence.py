@@ -1,52 +1,90 @@
 """What the fits of one track add up to."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fitting.fit import BodyFit
 from fitting.kinematics import F64
 from fitting.model import COEFFICIENTS, SHAPE_SIZE
-from fitting.skeleton import POSTURE
+from fitting.skeleton import POSE_INDEX, POSTURE, STANDING
 
 _KEPT_VIEWS = 8
 _SAME_VIEW_S = 0.2
 _SAME_POSE = 0.5  # radians, over all angles
-_LEAST_WEIGHT = 1e-6
+# Error grows with each group's bend, per radian: skinning and clothes both depart from the body.
+_STRAIN_PER_RADIAN = {
+    ("waist", "chest"): 0.85,
+    ("neck", "head"): 0.5,
+    ("shoulder",): 0.22,
+    ("elbow",): 0.15,
+    ("hip_flex", "hip_raise", "knee"): 0.3,
+}
+_STRAIN_OF_BAD_QUALITY = 0.8
+_STRAIN_WEIGHTS = np.array(list(_STRAIN_PER_RADIAN.values()))
+_STRAIN_GROUPS = np.array(
+    [
+        [0] * 3 + [any(word in angle for word in words) for angle in POSE_INDEX]
+        for words in _STRAIN_PER_RADIAN
+    ],
+    float,
+)
+_PREFERENCE = 2.5  # above 1, because the errors of a held pose do not average out
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """Pooled coefficients, the covariance of a typical one of the fits, and how many good fits they are worth."""
+    """Pooled coefficients, a typical fit's covariance and strain, and how many equal fits the pool is."""
 
     coefficients: F64
     covariance: F64
+    strain: float
     frames: float
+    hint: str | None = None  # set if no view was usable
+
+
+def strain(fit: BodyFit) -> float:
+    """The logarithm of a fit's expected squared error, over that of a perfect fit of a neutral stance."""
+    bends = np.sqrt(_STRAIN_GROUPS @ np.square(fit.pose - STANDING))
+    return float(bends @ _STRAIN_WEIGHTS + _STRAIN_OF_BAD_QUALITY * (1 - fit.quality))
 
 
 class Pool:
-    """A running mean in which each fit counts most in the directions that it saw best."""
+    """A running mean that favours easy poses, and each fit in the directions that it saw best."""
 
-    def __init__(self) -> None:
+    def __init__(self, fits: Iterable[BodyFit] = ()) -> None:
         self.count = 0
-        self._weight = 0.0
+        self._weight = self._squared_weight = self._strain = 0.0
         self._precision = np.zeros((COEFFICIENTS, COEFFICIENTS))
         self._information = np.zeros(COEFFICIENTS)
+        for fit in fits:
+            self.add(fit)
 
     def add(self, fit: BodyFit) -> None:
-        weight = max(fit.quality**2, _LEAST_WEIGHT)
+        fit_strain = strain(fit)
+        weight = math.exp(-_PREFERENCE * fit_strain)
+        precision = weight * fit.precision.astype(np.float64)
         self.count += 1
         self._weight += weight
-        self._precision += weight * fit.precision
-        self._information += weight * (fit.precision @ fit.coefficients.astype(np.float64))
+        self._squared_weight += weight**2
+        self._strain += weight * fit_strain
+        self._precision += precision
+        self._information += precision @ fit.coefficients
 
     def estimate(self) -> Estimate:
-        inverse = np.linalg.inv(self._precision)
-        return Estimate(inverse @ self._information, inverse * self._weight, self._weight)
+        inverse, weight = np.linalg.inv(self._precision), self._weight
+        return Estimate(
+            inverse @ self._information,
+            inverse * weight,
+            self._strain / weight,
+            weight**2 / self._squared_weight,
+        )
 
 
 class Evidence:
-    """Takes any number of fits in fixed memory. Those with a hint count only while there is nothing better."""
+    """Any number of fits in fixed memory. Those with a hint count only while there is nothing better."""
 
     def __init__(self) -> None:
         self.clear()
@@ -88,13 +126,17 @@ class Evidence:
 
     def estimate(self) -> Estimate:
         """Needs at least one fit."""
-        return (self._usable if self._usable.count else self._doubtful).estimate()
+        if self._usable.count:
+            return self._usable.estimate()
+        return replace(self._doubtful.estimate(), hint=self.hint)
 
     def _keep(self, fit: BodyFit) -> None:
+        if len(self.views) == _KEPT_VIEWS and strain(fit) >= strain(self.views[-1]):
+            return
         twins = [view for view in self.views if _alike(view, fit)]
-        if all(fit.quality > twin.quality for twin in twins):
+        if all(strain(fit) < strain(twin) for twin in twins):
             others = [view for view in self.views if view not in twins]
-            self.views = sorted([*others, fit], key=lambda view: -view.quality)[:_KEPT_VIEWS]
+            self.views = sorted([*others, fit], key=strain)[:_KEPT_VIEWS]
 
 
 def _alike(one: BodyFit, other: BodyFit) -> bool:

@@ -45,6 +45,16 @@ class Person:
     enrolled_at: str
 
 
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    """Each view's person and coefficients, oldest first. `current` has seen the first `learned`."""
+
+    people: list[str]
+    views: NDArray[np.float32]
+    current: NDArray[np.float32] | None = None
+    learned: int = 0
+
+
 def clean_name(name: str) -> str:
     """The name as it is stored: trimmed, and composed so that accents match however they were typed."""
     name = unicodedata.normalize("NFC", name).strip()
@@ -143,14 +153,25 @@ class Gallery:
     def metric(self) -> NDArray[np.float32] | None:
         """The metric that was adapted to these people, if there is one."""
         with reading(self.path) as database:
-            stored = database.execute("SELECT rows, matrix FROM metric").fetchone()
-        return None if stored is None else _from_blob(stored[1]).reshape(stored[0], -1)
+            return _metric(database)[0]
 
-    def set_metric(self, matrix: NDArray[np.floating] | None) -> None:
+    def train(self, learn: Callable[[Lessons], NDArray[np.floating]]) -> Lessons:
+        """Stores what `learn` makes of the views. One transaction, so nobody is removed halfway through."""
+        self.require_anybody()
+        query = """SELECT views.id, name, coefficients FROM views JOIN enrolments ON enrolments.id = enrolment
+                   WHERE template IS NOT NULL ORDER BY views.id"""
         with writing(self.path) as database:
+            rows, (current, last_view) = database.execute(query).fetchall(), _metric(database)
+            views = np.array([_from_blob(coefficients) for _, _, coefficients in rows])
+            lessons = Lessons(
+                [name for _, name, _ in rows], views, current, sum(row[0] <= last_view for row in rows)
+            )
+            matrix = learn(lessons)
             database.execute("DELETE FROM metric")
-            if matrix is not None:
-                database.execute("INSERT INTO metric VALUES (?, ?)", (len(matrix), _to_blob(matrix, 2)))
+            database.execute(
+                "INSERT INTO metric VALUES (?, ?, ?)", (len(matrix), _to_blob(matrix, 2), rows[-1][0])
+            )
+        return lessons
 
     def refit(self, model_id: str, remake: Callable[[str, tuple[View, ...]], Enrolment | None]) -> None:
         """Moves the gallery to another body model in one transaction, unless it is there already.
@@ -174,6 +195,11 @@ class Gallery:
 def _model_id(database: sqlite3.Connection) -> str | None:
     model_id: str | None = database.execute("SELECT model_id FROM state").fetchone()[0]
     return model_id
+
+
+def _metric(database: sqlite3.Connection) -> tuple[NDArray[np.float32] | None, int]:
+    stored = database.execute("SELECT rows, matrix, last_view FROM metric").fetchone()
+    return (None, 0) if stored is None else (_from_blob(stored[1]).reshape(stored[0], -1), stored[2])
 
 
 def _views(database: sqlite3.Connection, row: int) -> tuple[View, ...]:

@@ -24,7 +24,7 @@ _SCHEMA = (
     "CREATE INDEX views_by_enrolment ON views (enrolment)",
     "CREATE TABLE state (revision INTEGER NOT NULL, model_id TEXT)",
     "INSERT INTO state VALUES (0, NULL)",
-    "CREATE TABLE metric (rows INTEGER NOT NULL, matrix BLOB NOT NULL)",
+    "CREATE TABLE metric (rows INTEGER NOT NULL, matrix BLOB NOT NULL, last_view INTEGER NOT NULL)",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {SCHEMA_VERSION}",
 )

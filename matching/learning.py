@@ -11,6 +11,7 @@ _CHECKS = 20  # how often the whole objective is worked out, as the paper's foot
 
 
 def differences(vectors: F64, triplets: Triplets) -> tuple[F64, F64]:
+    """Each anchor less what is alike, and less what is unlike: all that learning needs of a triplet."""
     anchors = vectors[triplets[:, 0]]
     return anchors - vectors[triplets[:, 1]], anchors - vectors[triplets[:, 2]]
 
@@ -40,8 +41,8 @@ def nearest_psd(matrix: F64) -> F64:
 
 
 def learn_batch(
-    vectors: F64,
-    triplets: Triplets,
+    alike: F64,
+    unlike: F64,
     rng: np.random.Generator,
     *,
     anchoring: float = 0.01,
@@ -50,11 +51,10 @@ def learn_batch(
     batch: int = 256,
 ) -> F64:
     """Algorithm 1: mini-batch subgradient descent from the identity, keeping the best metric seen."""
-    alike, unlike = differences(vectors, triplets)
-    metric = best = np.eye(vectors.shape[1])
+    metric = best = np.eye(alike.shape[1])
     lowest = objective(best, alike, unlike, anchoring)
     for step in range(1, steps + 1):
-        chosen = rng.integers(len(triplets), size=batch)
+        chosen = rng.integers(len(alike), size=batch)
         slope = subgradient(metric, alike[chosen], unlike[chosen], anchoring)
         metric = nearest_psd(metric - rate / math.sqrt(step) * slope)
         if (
@@ -75,9 +75,9 @@ def online_step(metric: F64, alike: F64, unlike: F64, aggressiveness: float) -> 
     return nearest_psd(metric + loss / resistance * direction) if resistance else metric
 
 
-def learn_online(metric: F64, vectors: F64, triplets: Triplets, aggressiveness: float = 0.01) -> F64:
-    for alike, unlike in zip(*differences(vectors, triplets), strict=True):
-        metric = online_step(metric, alike, unlike, aggressiveness)
+def learn_online(metric: F64, alike: F64, unlike: F64, aggressiveness: float = 0.01) -> F64:
+    for near, far in zip(alike, unlike, strict=True):
+        metric = online_step(metric, near, far, aggressiveness)
     return metric
 
 

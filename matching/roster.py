@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fitting.kinematics import F32, F64
+from fitting.model import COEFFICIENTS
 from matching.decision import Candidate
 from matching.evidence import Estimate
 from matching.scoring import Metric
@@ -19,9 +20,8 @@ class Roster:
         self.people = list(self._index)
         self._owners = np.array([self._index[name] for name in names], np.intp)
         self._counts = np.bincount(self._owners)
-        self._bodyprints = metric.bodyprint(templates.reshape(len(names), metric.projection.shape[1])).astype(
-            np.float32
-        )
+        self._templates = templates.reshape(len(names), COEFFICIENTS)
+        self._bodyprints = metric.other_outfit.bodyprint(self._templates).astype(np.float32)
         self._half_norms = np.square(self._bodyprints).sum(axis=1) / 2
 
     def __contains__(self, name: str) -> bool:
@@ -34,15 +34,15 @@ class Roster:
         """The best people first."""
         rows, wanted = np.arange(len(self._owners)), max(_SHORTLIST, top * int(self._counts.max(initial=0)))
         if len(rows) > wanted:
-            probe = self.metric.bodyprint(estimate.coefficients).astype(np.float32)
+            probe = self.metric.other_outfit.bodyprint(estimate.coefficients).astype(np.float32)
             rows = np.argpartition(self._half_norms - self._bodyprints @ probe, wanted)[:wanted]
         return self._rank(estimate, rows, top) if len(rows) else ()
 
     def _rank(self, estimate: Estimate, rows: np.ndarray, top: int) -> tuple[Candidate, ...]:
-        """A person's likelihood is the mean over their enrolments, so enrolling often lets no more strangers in."""
+        """Enrolments are averaged before the logarithm, so enrolling often lets no more strangers in."""
         people, owner = np.unique(self._owners[rows], return_inverse=True)
         totals = np.full(len(people), -np.inf)
-        np.logaddexp.at(totals, owner, self.metric.scores(estimate, self._bodyprints[rows]))
+        np.logaddexp.at(totals, owner, self.metric.scores(estimate, self._templates[rows]))
         totals -= np.log(self._counts[people])
         best = np.argsort(-totals, kind="stable")[:top]
         return tuple(Candidate(self.people[people[index]], float(totals[index])) for index in best)

@@ -2,35 +2,42 @@
 
 import math
 
+from capture.errors import InputError
 from matching.decision import Candidate, Decision
-from matching.evidence import Evidence
+from matching.evidence import Estimate
 from matching.roster import Roster
 
 NOBODY = "nobody is in view"
 _LEAD = math.log(100)  # how much likelier than the runner-up a person must be
 
 
-def identify(roster: Roster, evidence: Evidence, stranger_rate: float, top: int) -> Decision:
+def checked_rate(stranger_rate: float) -> float:
+    if not 0 < stranger_rate < 1:
+        raise InputError(f"the stranger rate is a chance between 0 and 1, such as 0.001, not {stranger_rate}")
+    return stranger_rate
+
+
+def identify(roster: Roster, estimate: Estimate | None, stranger_rate: float, top: int) -> Decision:
     """A stranger gets a chance against everyone enrolled, so the rate is shared out among them."""
-    if evidence.last_fit is None:
+    if estimate is None:
         return Decision("retry", None, NOBODY)
     if not roster.people:
         return Decision("unknown", None, "nobody is enrolled")
     threshold = roster.metric.threshold(stranger_rate / len(roster.people))
-    return _judge(evidence, roster.search(evidence.estimate(), max(top, 2)), threshold, top)
+    return judge(estimate, roster.search(estimate, max(top, 2)), threshold, top)
 
 
-def verify(roster: Roster, name: str, evidence: Evidence, stranger_rate: float) -> Decision:
-    if evidence.last_fit is None:
+def verify(roster: Roster, name: str, estimate: Estimate | None, stranger_rate: float) -> Decision:
+    if estimate is None:
         return Decision("retry", None, NOBODY)
-    claimed = Candidate(name, roster.score(evidence.estimate(), name))
-    return _judge(evidence, (claimed,), roster.metric.threshold(stranger_rate), 1)
+    claimed = Candidate(name, roster.score(estimate, name))
+    return judge(estimate, (claimed,), roster.metric.threshold(stranger_rate), 1)
 
 
-def _judge(evidence: Evidence, candidates: tuple[Candidate, ...], threshold: float, top: int) -> Decision:
+def judge(estimate: Estimate, candidates: tuple[Candidate, ...], threshold: float, top: int) -> Decision:
     best, shown = candidates[0], candidates[:top]
-    if not evidence.usable_frames:
-        return Decision("retry", None, evidence.hint or NOBODY, best.score, shown, threshold)
+    if estimate.hint:
+        return Decision("retry", None, estimate.hint, best.score, shown, threshold)
     if best.score < threshold:
         return Decision("unknown", None, "the body is not alike enough", best.score, shown, threshold)
     if len(candidates) > 1 and best.score - candidates[1].score < _LEAD:

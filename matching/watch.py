@@ -2,14 +2,15 @@
 
 from matching import verdict
 from matching.decision import Decision
-from matching.evidence import Evidence, Pool
+from matching.evidence import Evidence, Pool, strain
 from matching.roster import Roster
 
 _FIRST_LOOK = 4  # usable frames; each later look waits for half as many again
 _SURE_LOOK = 20  # usable frames before a near miss is called unknown
 _HINT_AFTER_S = 0.7
 _RECHECK_FRAMES = 30
-_CONTRADICTION = -10.0
+_RECHECK_STRAIN = 1.0  # sitting or stooping proves nothing
+_CONTRADICTION_RATE = 0.05  # no more alike than this share of strangers: it is somebody else
 
 
 class Watch:
@@ -45,19 +46,20 @@ class Watch:
         self._looks += 1
         self._next_look = evidence.usable_frames * 3 // 2 + 1
         share = 3 / ((self._looks + 2) * (self._looks + 3))
-        decision = verdict.identify(roster, evidence, stranger_rate * share, top=5)
+        decision = verdict.identify(roster, evidence.estimate(), stranger_rate * share, top=5)
         self._name, self._recent = decision.name, Pool()
         settled = decision.name or decision.score is None or evidence.usable_frames >= _SURE_LOOK
         return decision if settled or must_answer else None
 
     def _recheck(self, roster: Roster, name: str, evidence: Evidence) -> Decision | None:
         """A name stays through bad views, but not through good views of another body."""
-        if evidence.last_fit is not None and evidence.last_fit.hint is None:
-            self._recent.add(evidence.last_fit)
+        fit = evidence.last_fit
+        if fit is not None and fit.hint is None and strain(fit) < _RECHECK_STRAIN:
+            self._recent.add(fit)
         if self._recent.count < _RECHECK_FRAMES:
             return None
         score, self._recent = roster.score(self._recent.estimate(), name), Pool()
-        if score > _CONTRADICTION:
+        if score > roster.metric.threshold(_CONTRADICTION_RATE):
             return None
         evidence.clear()
         self._name, self._next_look = None, _FIRST_LOOK

@@ -18,3 +18,21 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real data is not at ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def day_of():
+    """A simulated person from the shipped model, dressed and before a sensor. The number seeds them."""
+    import numpy as np
+
+    from fitting.model import SHAPE_SIZE, load_model
+    from training.simulator.outfits import Person
+    from training.simulator.sensors import AZURE_BINNED
+    from training.simulator.visits import Day
+
+    def draw(number):
+        rng = np.random.default_rng([70, number])
+        person = Person.draw(load_model().body(rng.normal(size=SHAPE_SIZE)), False, rng)
+        return Day.draw(person, AZURE_BINNED, rng)
+
+    return draw

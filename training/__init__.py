@@ -1,0 +1,1 @@
+"""Builds every shipped asset, and simulates people. Not part of the wheel."""

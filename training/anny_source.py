@@ -168,7 +168,7 @@ class AnnySource:
             "left_acromion": most(-y, near(x, shoulder[0] + 0.015) & near(z, shoulder[2], 0.02)),
             "left_radiale": most(
                 x - y,
-                near((body.vertices - elbow) @ np.float32(UPPER_ARM), 0.01)
+                near((body.vertices - elbow) @ np.array(UPPER_ARM), 0.01)
                 & (x > 0.2)
                 & near(y, elbow[1], 0.1),
             ),

@@ -77,7 +77,7 @@ def _quantised(basis: F32) -> np.ndarray:
 
 
 def _surface_points(rig: Rig, vertices: F32, joints: F64, rng: np.random.Generator) -> tuple[Ints, F64]:
-    """Triangle corners and their shares: the surface keypoints, then points each farthest from those before."""
+    """Triangle corners and their shares: the keypoints, then points each farthest from those before."""
     areas = triangle_areas(vertices, rig.faces).astype(np.float64)
     outward = np.einsum(
         "ij,ij->i", rig.normals(vertices), unit(vertices - (joints[JOINT["head"]] - (0, 0.03, 0)))

@@ -1,14 +1,11 @@
-"""Train the first-guess network on simulated views: `python -m training.first_guess`. It resumes if stopped."""
-
-import time
+"""Train the first-guess network on simulated views: `python -m training.first_guess`. It can resume."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fitting.guess_format import KEYPOINTS, NETWORK_PATH, REGIONS
-from fitting.skeleton import other_side
+from fitting.guess_format import NETWORK_PATH, OTHER_SIDE_KEYPOINTS, OTHER_SIDE_REGIONS
 from fitting.view import CELL, COLUMNS, ROWS
 from training.guess_augmentation import roughen
 from training.guess_frames import EMPTY, NOT_BODY, shard
@@ -22,10 +19,7 @@ BATCH = 32
 _CLEAN_STEPS = 2500  # the easy views come first
 _HELD_OUT = 512
 _CHECKPOINT = BUILD / "first-guess.pt"
-_MIRRORED_KEYPOINTS = [KEYPOINTS.index(other_side(name)) for name in KEYPOINTS]
-_MIRRORED_REGIONS = np.array(
-    [*(REGIONS.index(other_side(name)) for name in REGIONS), NOT_BODY, EMPTY], np.uint8
-)
+_MIRRORED_REGIONS = np.array([*OTHER_SIDE_REGIONS, NOT_BODY, EMPTY], np.uint8)
 _METRES = torch.tensor([CELL, CELL, 1.0])
 
 
@@ -39,7 +33,6 @@ def train() -> None:
         weights, moments, first_step = torch.load(_CHECKPOINT, weights_only=True)
         network.load_state_dict(weights)
         optimiser.load_state_dict(moments)
-    started = time.monotonic()
     for step in range(first_step + 1, STEPS + 1):
         optimiser.param_groups[0]["lr"] = 4e-3 * min(step / 200, 1.0, 0.005 + 1.4 * (1 - step / STEPS))
         rng = np.random.default_rng([SEED, step])
@@ -59,7 +52,7 @@ def train() -> None:
                 )
             network.train()
             print(
-                f"step {step}, {time.monotonic() - started:.0f} s: held-out loss {loss:.3f}, keypoints {1000 * error:.0f} mm",
+                f"step {step}: held-out loss {loss:.3f}, keypoints {1000 * error:.0f} mm",
                 flush=True,
             )
             torch.save((network.state_dict(), optimiser.state_dict(), step), _CHECKPOINT)
@@ -83,7 +76,7 @@ def _mirrored_and_shifted(
     """Mirror half of the batch, and shift all of it by a few cells."""
     half, (right, down) = slice(0, BATCH // 2), rng.integers(-2, 3, 2)
     images[half], regions[half] = images[half, :, ::-1], _MIRRORED_REGIONS[regions[half, :, ::-1]]
-    keypoints[half] = keypoints[half, _MIRRORED_KEYPOINTS] * (-1, 1, 1) + (COLUMNS, 0, 0)
+    keypoints[half] = keypoints[half, OTHER_SIDE_KEYPOINTS] * (-1, 1, 1) + (COLUMNS, 0, 0)
     keypoints += (right, down, 0)
     images, regions = (np.roll(grid, (down, right), axis=(1, 2)) for grid in (images, regions))
     return torch.from_numpy(images), torch.from_numpy(regions), torch.from_numpy(keypoints)

@@ -23,6 +23,7 @@ GROUPS = {"model": (1, 1600), "metric": (2, 800), "benchmark": (3, 400)}
 _TAPE_ERROR = 0.009  # of a log measurement: ANSUR's observer error, which no body needs to reproduce
 _OFFICE_MASS_SPREAD = 0.12  # added to log body mass index, whose spread among soldiers is 0.14
 _OFFICE_STATURE_SPREAD = 0.015
+_OFFICE_SHIFT = (-0.005, -0.035)
 _STEPS = 3
 
 
@@ -81,7 +82,7 @@ def _draw_measurements(sex: str, count: int, rng: np.random.Generator, office: b
             _OFFICE_STATURE_SPREAD,
             _OFFICE_MASS_SPREAD,
         )
-        logs += (shifts + (-0.005, -0.035)) @ effects
+        logs += (shifts + _OFFICE_SHIFT) @ effects
     return logs[:, :-1]
 
 
@@ -122,4 +123,5 @@ def _linear_response(sex: str) -> tuple[F64, F64]:
     steps = np.diag(spread)
     above, below = (log_measurements(_bodies(centre + sign * steps)) for sign in (1, -1))
     slopes = (above - below) / 2
-    return slopes, np.linalg.solve(slopes.T @ slopes + _TAPE_ERROR**2 * np.eye(len(COLUMNS)), slopes.T)
+    gain = np.linalg.solve(slopes.T @ slopes + _TAPE_ERROR**2 * np.eye(len(COLUMNS)), slopes.T)
+    return slopes, gain.astype(np.float64)

@@ -29,7 +29,7 @@ def triangle_features(offsets: F32, mean: F32, faces: Ints) -> F32:
 
 
 def principal_mixtures(features: F32, count: int) -> F64:
-    """(count, people): the mixtures of people that make each principal component, at one standard deviation."""
+    """(count, people): the mixtures of people that make one deviation of each principal component."""
     _, vectors = np.linalg.eigh((features @ features.T).astype(np.float64))
     mixtures = vectors[:, : -count - 1 : -1].T
     return np.asarray(mixtures * np.sign(mixtures[:, :1]) / np.sqrt(len(features)))

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from bodyprint.cli import doctor, inspection, people, pipeline, recording
+from bodyprint.cli import doctor, evaluation, inspection, people, pipeline, recording
 from bodyprint.cli.output import complain
 from bodyprint.failures import FAILURES, exit_status
 from bodyprint.threads import use_one_thread
@@ -28,6 +28,7 @@ for command in (
     recording.record,
     inspection.segment,
     inspection.fit,
+    evaluation.evaluate,
     doctor.doctor,
     pipeline.capture,
     pipeline.fitter,
@@ -35,9 +36,12 @@ for command in (
 ):
     app.command()(command)
 
-gallery = typer.Typer(help="List or remove enrolled people.", no_args_is_help=True, rich_markup_mode=None)
+gallery = typer.Typer(
+    help="List or remove enrolled people, or adapt to them.", no_args_is_help=True, rich_markup_mode=None
+)
 gallery.command("list")(people.list_people)
 gallery.command("remove")(people.remove)
+gallery.command("train")(people.train)
 app.add_typer(gallery, name="gallery")
 
 

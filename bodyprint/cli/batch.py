@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from bodyprint.subject import Progress
 
 Result = TypeVar("Result")
-Work = Callable[[str, "Progress | None"], Iterable[Result]]
+Item = TypeVar("Item")  # a source, or something whose text is one
+Work = Callable[[Item, "Progress | None"], Iterable[Result]]
 
 
 @cache
@@ -31,7 +32,7 @@ def recogniser(gallery: Path | None, zone: str | None, stranger_rate: float = ST
 
 
 def each_result(
-    title: str, sources: list[str], work: Work[Result], jobs: int, as_json: bool
+    title: str, sources: list[Item], work: Work[Item, Result], jobs: int, as_json: bool
 ) -> Iterator[tuple[str, Result]]:
     """Yields (source, result). Failures are reported as they come, and set the exit status at the end."""
     status = 0
@@ -68,7 +69,7 @@ def export_stems(sources: list[str], out: Path | None) -> dict[str, Path]:
 
 
 def _outcomes(
-    sources: list[str], work: Work[Result], jobs: int, progress: "Progress"
+    sources: list[Item], work: Work[Item, Result], jobs: int, progress: "Progress"
 ) -> Iterator[Iterable[Result | Exception]]:
     if min(jobs, len(sources)) == 1:
         yield from (_attempt(work, source, progress if len(sources) == 1 else None) for source in sources)
@@ -76,14 +77,16 @@ def _outcomes(
 
     from joblib import Parallel, delayed
 
-    def whole(source: str) -> list[Result | Exception]:
+    def whole(source: Item) -> list[Result | Exception]:
         return list(_attempt(work, source, None))
 
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # joblib's remark on Ctrl-C
     yield from Parallel(min(jobs, len(sources)), return_as="generator")(map(delayed(whole), sources))
 
 
-def _attempt(work: Work[Result], source: str, progress: "Progress | None") -> Iterator[Result | Exception]:
+def _attempt(
+    work: Work[Item, Result], source: Item, progress: "Progress | None"
+) -> Iterator[Result | Exception]:
     try:
         yield from work(source, progress)
     except FAILURES as error:

@@ -19,7 +19,7 @@ from bodyprint.cli.options import (
     reads_sources,
 )
 from bodyprint.cli.output import emit, plural, tell
-from bodyprint.defaults import LIVE_SOURCE, STRANGER_RATE, TOP_CANDIDATES, gallery_path
+from bodyprint.defaults import LIVE_SOURCE, STRANGER_RATE, TOP_CANDIDATES, VERIFIED_GALLERY_SIZE, gallery_path
 from bodyprint.failures import NOT_VERIFIED, encodable
 
 if TYPE_CHECKING:
@@ -58,6 +58,8 @@ def enroll(
         tell("Nothing was stored.")
         raise
     emit(as_json, enrolled, f"Enrolled {name} from {plural(enrolled.added, 'source')}.")
+    if (size := len(here.people())) > VERIFIED_GALLERY_SIZE:
+        tell(f"warning: the stranger rate is verified for {VERIFIED_GALLERY_SIZE} people, not {size}.")
     if enrolled.lookalikes:
         tell(f"warning: {name} could be taken for {', '.join(enrolled.lookalikes)}. Is it the same person?")
 
@@ -135,6 +137,18 @@ def remove(name: Name, gallery: GalleryPath = None, as_json: AsJson = False) -> 
 
     Gallery(gallery_path(gallery)).remove(name)
     emit(as_json, {"removed": clean_name(name)}, f"Erased {clean_name(name)}.")
+
+
+def train(
+    online: Annotated[
+        bool, typer.Option("--online", help="Fold in only what was enrolled since the last time.")
+    ] = False,
+    gallery: GalleryPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Adapt the metric to the enrolled people."""
+    views = recogniser(gallery, None).train(online=online)
+    emit(as_json, {"views": views}, f"Learned from {plural(views, 'view')}.")
 
 
 def _show(as_json: bool, source: str, decision: "Decision") -> None:

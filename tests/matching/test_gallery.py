@@ -68,7 +68,7 @@ def test_removal_leaves_no_trace_in_the_file(gallery):
         gallery.add(f"Person {seed}", [enrolment(seed, cloud_bytes=200)])
         if seed % 10 == 0:
             gallery.add("Erased Person", [erased[seed // 10]])
-    gallery.set_metric(np.eye(3, 4))
+    gallery.train(lambda _: np.eye(3, 4))
     np.testing.assert_array_equal(gallery.metric(), np.eye(3, 4))
     traces = [b"Erased Person"] + [each.template.tobytes()[:16] for each in erased]
     traces += [view.cloud[-16:] for each in erased for view in each.views]
@@ -87,7 +87,7 @@ def test_the_revision_follows_every_write_and_a_replaced_file(gallery):
     for write in (
         lambda: other.add("Ada", [enrolment(0)]),
         lambda: (gallery.path.unlink(), other.add("Bo", [enrolment(1)])),
-        lambda: other.set_metric(np.eye(2)),
+        lambda: other.train(lambda _: np.eye(2)),
         lambda: other.remove("Bo"),
     ):
         write()
@@ -109,7 +109,7 @@ def test_writers_that_race_to_create_the_file_lose_nothing(gallery):
 def test_refitting_keeps_the_views_that_the_new_model_cannot_use(gallery):
     gallery.add("Ada", [enrolment(0)])
     gallery.add("Bo", [enrolment(1)])
-    gallery.set_metric(np.eye(60))
+    gallery.train(lambda _: np.eye(60))
     gallery.refit("second", lambda name, views: enrolment(5, "second", size=80) if name == "Ada" else None)
     assert gallery.templates()[0] == ["Ada"] and gallery.templates()[1].shape == (1, 80)
     assert [person.enrolments for person in gallery.people()] == [1, 0] and gallery.metric() is None

@@ -52,7 +52,7 @@ def test_batch_learning_ignores_the_noisy_axis_for_unseen_people():
     rng = np.random.default_rng(1)
     vectors, person = people_with_a_noisy_axis(rng)
     metric = learning.learn_batch(
-        vectors, triplets.from_identities(person, 2000, rng), rng, rate=0.05, steps=400
+        *learning.differences(vectors, triplets.from_identities(person, 2000, rng)), rng, rate=0.05, steps=400
     )
     vectors, person = people_with_a_noisy_axis(rng)
     unseen = learning.differences(vectors, triplets.from_identities(person, 2000, rng))

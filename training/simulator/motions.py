@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitting.kinematics import F64
+from fitting.skeleton import pose_from_degrees
 from training.simulator.outfits import Person
 from training.simulator.poses import draw_pose, ease_between, resting, stride
 
 Rng = np.random.Generator
 _WALKING_SPEED = 1.1
 _STRIDE_LENGTH = 1.3
-_TURN_S = 0.5
+_TURN_S = 0.7
+_SETTING_OFF_S = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,8 @@ def act(
     """On the spot: from standing at ease into a pose of that stance, and back."""
     joints = person.body.joints
     before, after = (draw_pose(joints, "stand", rng, person.habits, gesturing=0) for _ in range(2))
+    tuck = pose_from_degrees(shoulder_raise=rng.normal(-2, 3.5), hip_raise=rng.normal(-1.5, 1.5))
+    before, after = before + tuck, after + tuck  # limbs often rest against each other
     peak = draw_pose(joints, stance, rng, person.habits, gesturing)
 
     def at(time_s: float) -> Moment:
@@ -52,11 +56,11 @@ def walk(person: Person, start: tuple[float, float], end: tuple[float, float], r
     length, base = float(np.linalg.norm(way)), resting(person.habits, rng)
 
     def at(time_s: float) -> Moment:
-        gone = time_s * _WALKING_SPEED
+        gone = _WALKING_SPEED * (time_s - _SETTING_OFF_S * np.tanh(time_s / _SETTING_OFF_S))
         x, z = start + way * gone / length
         return Moment(base + stride(2 * np.pi * gone / _STRIDE_LENGTH), x, z, np.arctan2(-way[0], -way[1]))
 
-    return Motion(length / _WALKING_SPEED, at)
+    return Motion(length / _WALKING_SPEED + _SETTING_OFF_S, at)
 
 
 def in_turn(*motions: Motion) -> Motion:
@@ -73,7 +77,7 @@ def in_turn(*motions: Motion) -> Motion:
             (time_s - starts[index]) / _TURN_S,
         )
         turn = (last.yaw - now.yaw + np.pi) % (2 * np.pi) - np.pi
-        yaw = now.yaw + turn * (1 - min(progress, 1))
+        yaw = now.yaw + turn * (1 + np.cos(np.pi * min(progress, 1))) / 2
         return Moment(ease_between(last.pose, now.pose, progress), now.x, now.z, yaw)
 
     return Motion(float(starts[-1]), at)

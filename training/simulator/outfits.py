@@ -31,7 +31,7 @@ class Person:
 
     @classmethod
     def draw(cls, body: Body, female: bool, rng: np.random.Generator) -> "Person":
-        # Real joints turn about other centres than a model's, which makes fits depend on pose as real ones do.
+        # Real joints turn about other centres than a model's, so real fits depend on the pose.
         joints = body.joints + rng.normal(0, _JOINT_CENTRE_ERROR, body.joints.shape)
         long_hair = bool(rng.random() < wardrobe.LONG_HAIR_CHANCE[female])
         hair = rng.uniform(*wardrobe.HAIR)
@@ -60,7 +60,7 @@ class Outfit:
 
 
 def dress(person: Person, rng: np.random.Generator, variation: float = 1.0, held_out: bool = False) -> Outfit:
-    """Draw an outfit. `variation` widens every range about its middle; `held_out` adds the unseen garments."""
+    """Draw an outfit. `variation` widens every range about its middle; `held_out` adds unseen garments."""
 
     def draw(limits: Range) -> float:
         middle = sum(limits) / 2

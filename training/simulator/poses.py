@@ -1,5 +1,6 @@
 """Poses and motions, drawn from rules about what people do in front of a sensor."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -24,7 +25,8 @@ Rng = np.random.Generator
 STANCES = {"stand": 0.44, "walk": 0.2, "sit": 0.12, "squat": 0.07, "lunge": 0.06, "bend": 0.06, "kick": 0.05}
 _SWAY = pose_from_degrees(
     pelvis_flex=2.5, pelvis_lean=1.2, waist_flex=2.5, waist_turn=2.5, waist_lean=1.5, chest_flex=2.5,
-    chest_turn=2.5, chest_lean=1.5, neck_flex=4, neck_turn=4, neck_lean=2, head_flex=5, head_turn=7, head_lean=3,
+    chest_turn=2.5, chest_lean=1.5, neck_flex=4, neck_turn=4, neck_lean=2,
+    head_flex=5, head_turn=7, head_lean=3,
     collar_raise=2.5, collar_forward=4, shoulder_flex=5, shoulder_inward=8, shoulder_raise=2.5, elbow_flex=7,
     wrist_twist=22, wrist_flex=10, wrist_tilt=6, hip_flex=2.5, hip_inward=6, hip_raise=1.8, knee_flex=3,
     ankle_flex=2, ankle_inward=4, ankle_raise=2,
@@ -90,7 +92,7 @@ def stride(phase: float, vigour: float = 1.0) -> F64:
 
 
 def ease_between(start: F64, end: F64, progress: float) -> F64:
-    return start + (end - start) * (1 - np.cos(np.pi * min(max(progress, 0), 1))) / 2
+    return start + (end - start) * (1 - math.cos(math.pi * min(max(progress, 0), 1))) / 2
 
 
 def _legs(

@@ -38,6 +38,7 @@ class Sensor:
     offset: float = 0.0
     noisiness: float = 1.0
     hair_loss: float = 0.0  # the share of hair too dark to read
+    bridging: float = 0.0  # how wide a gap or crease the block matcher closes, in blocks
 
     @classmethod
     def draw(cls, lens: Lens, rng: Rng, variation: float = 1.0) -> "Sensor":
@@ -83,11 +84,10 @@ class Sensor:
         window = self.lens.fx / KINECT_V1.fx * 7  # of the block matcher, in pixels
         rows, columns = np.indices(depth.shape, dtype=np.float32)
         wobble = np.float32(0.13 * window * self.noisiness)
-        where = [axis + wobble * blotches(depth.shape, window, rng) for axis in (columns, rows)]
-        depth, labels = (
-            cv2.remap(image, *where, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
-            for image in (depth, labels)
-        )
+        across, down = (axis + wobble * blotches(depth.shape, window, rng) for axis in (columns, rows))
+        nearest_pixel = (across, down, cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE)
+        depth = np.asarray(cv2.remap(depth, *nearest_pixel), np.float32)
+        labels = np.asarray(cv2.remap(labels, *nearest_pixel), np.uint8)
         # Near things swell, since a block that overlaps one takes its depth.
         kernel = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
         nearest = cv2.erode(depth, kernel)
@@ -96,6 +96,14 @@ class Sensor:
             np.where(swollen, nearest, depth),
             np.where(swollen, cv2.erode(labels, kernel), labels),
         )
+        if self.bridging:
+            span = np.ones((1, 2 * round(self.bridging * window / 2) + 1), np.uint8)
+            bridged = cv2.morphologyEx(depth, cv2.MORPH_OPEN, span)
+            closes = (blotches(depth.shape, 3 * window, rng) > -0.8) & (bridged < depth)
+            depth, labels = (
+                np.where(closes, bridged, depth),
+                np.where(closes, cv2.erode(labels, span), labels),
+            )
         smooth = cv2.blur(depth, (3, 3))
         depth = np.where(np.abs(smooth - depth) < 0.02, smooth, depth)
         steps = 1 / (depth * np.float32(_DISPARITY_STEP))

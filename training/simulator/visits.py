@@ -11,6 +11,7 @@ from capture.lens import Lens
 from fitting.skeleton import joints_named
 from training.simulator import motions, props
 from training.simulator.camera import Camera
+from training.simulator.flesh import Flesh
 from training.simulator.outfits import Outfit, Person, dress
 from training.simulator.poses import draw_stance
 from training.simulator.room import FRAME_RATE, Room
@@ -20,6 +21,7 @@ from training.simulator.stage import Cut, aimed_camera, cut_out, place
 Rng = np.random.Generator
 SENSOR_HEIGHT = (0.75, 1.7)
 DISTANCE = (2.0, 3.0)
+BRIDGING = (0.6, 1.6)
 VISIT_S = 2.0
 
 
@@ -39,9 +41,8 @@ class Day:
         distance, middle = rng.uniform(*DISTANCE), np.mean(SENSOR_HEIGHT)
         height = max(0.4, middle + variation * (rng.uniform(*SENSOR_HEIGHT) - middle))
         outfit = dress(person, rng, variation, held_out)
-        return cls(
-            outfit, aimed_camera(lens, height, distance, rng), Sensor.draw(lens, rng, variation), distance
-        )
+        sensor = replace(Sensor.draw(lens, rng, variation), bridging=rng.uniform(*BRIDGING))
+        return cls(outfit, aimed_camera(lens, height, distance, rng), sensor, distance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,17 +68,18 @@ class Visit:
         )
 
     def meshes(self, frames: range, rng: Rng) -> Iterator[props.Mesh]:
-        dressed, chair = self.day.outfit.worn(rng), []
+        flesh, chair = Flesh(self.day.outfit, rng), props.chair(0.45, rng)
         for frame in frames:
             now = self.motion.at(frame / FRAME_RATE)
-            figure = place(dressed, self.day.outfit, now.pose, now.x, now.z, now.yaw)
+            figure = place(
+                flesh.at(now.pose, frame / FRAME_RATE), self.day.outfit, now.pose, now.x, now.z, now.yaw
+            )
             if self.chair:
                 facing, heels = (
                     props.turned(now.yaw),
                     figure.joints[joints_named("ankle")].mean(axis=0) * (1, 0, 1),
                 )
-                chair = chair or [props.chair(0.45, rng)]
-                yield props.join([figure.mesh, chair[0].moved(facing, heels + facing @ (0, 0, 0.4))])
+                yield props.join([figure.mesh, chair.moved(facing, heels + facing @ (0, 0, 0.4))])
             else:
                 yield figure.mesh
 

@@ -1,0 +1,72 @@
+"""Same-day recognition of eight real people: `python -m benchmarks.utd_mhad [FOLDER]`.
+
+Designs were chosen on the even-numbered probe actions, so the odd ones are reported apart as well.
+"""
+
+import argparse
+from pathlib import Path
+
+from joblib import Parallel, delayed
+
+from bodyprint.defaults import STRANGER_RATE
+from bodyprint.evaluation.manifest import read_manifest
+from bodyprint.evaluation.readings import Frames, read_entry
+from bodyprint.evaluation.scores import Row, chosen_metric, score
+from capture.sources import SourceOptions
+from capture.zone import DEFAULT_ZONE
+from matching.scoring import load_metric
+from training.paths import ROOT
+
+FOLDER = ROOT.parent / "shared" / "data" / "utd-mhad"
+
+
+def read_rows(folder: Path, frames: Frames) -> list[Row]:
+    entries, cache = read_manifest(folder / "manifest.csv"), ROOT / "build" / "utd-mhad"
+    jobs = (delayed(read_entry)(entry, frames, SourceOptions(), DEFAULT_ZONE, cache) for entry in entries)
+    return list(zip(entries, Parallel(n_jobs=-1)(jobs), strict=True))
+
+
+def action(row: Row) -> int:
+    return int(row[0].source.name[1:].partition("_")[0])
+
+
+def closed_set(frames: str, rows: list[Row]) -> None:
+    for kind in ("shipped", "batch", "online"):
+        metric, cells = chosen_metric(rows, kind, seed=0), []
+        for name, parities in (("all", (0, 1)), ("even", (0,)), ("odd", (1,))):
+            chosen = [row for row in rows if row[0].role == "enroll" or action(row) % 2 in parities]
+            figures = score(chosen, metric, STRANGER_RATE, seed=0).figures
+            cells.append(f"{name} {figures['rank_1'].value:.3f} / {figures['eer'].value:.3f}")
+        print(f"{frames:6} {kind:7} rank-1 / EER: {', '.join(cells)}")
+
+
+def open_set(frames: str, rows: list[Row]) -> None:
+    people, outcomes = sorted({entry.person for entry, _ in rows}), []
+    for enrolled in (people[:4], people[4:]):
+        chosen = [row for row in rows if row[0].role == "probe" or row[0].person in enrolled]
+        found = score(chosen, load_metric(), STRANGER_RATE, seed=0)
+        pairs = zip(found.probes, found.decisions, strict=True)
+        outcomes += [
+            (entry.person if entry.person in enrolled else None, said.name) for (entry, _), said in pairs
+        ]
+    strangers = [said for truth, said in outcomes if truth is None]
+    known = [(truth, said) for truth, said in outcomes if truth]
+    print(
+        f"{frames:6} four enrolled, then the other four: {sum(map(bool, strangers))} of {len(strangers)} "
+        f"strangers named; of {len(known)} enrolled, {sum(truth == said for truth, said in known)} matched "
+        f"and {sum(said not in (None, truth) for truth, said in known)} misnamed"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?", default=FOLDER)
+    folder = parser.parse_args().folder
+    for frames in ("first", "middle", "all"):
+        rows = read_rows(folder, frames)
+        closed_set(frames, rows)
+        open_set(frames, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Scoring a manifest of labelled sources."""

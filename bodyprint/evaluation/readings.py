@@ -1,0 +1,108 @@
+"""What the pipeline makes of each row of a manifest, cached so that other settings score at once."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+from zipfile import BadZipFile
+
+import numpy as np
+
+from bodyprint.evaluation.manifest import Entry
+from bodyprint.subject import find_subject
+from capture.sources import SourceOptions, open_source
+from capture.zone import Zone
+from fitting.fit import BodyFit
+from fitting.fitter import Fitter
+from fitting.kinematics import F32
+from fitting.model import load_model
+from matching.evidence import Estimate
+
+Frames = Literal["first", "middle", "all"]
+_INSTANT_S = 0.001
+_OUTLINE_POINTS = 7  # every so-manyth vertex is enough to draw a fit
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """`views` are what enrolment would keep. `seen` and `fitted` are the best frame's points, for drawing."""
+
+    estimate: Estimate
+    views: F32
+    seen: F32
+    fitted: F32
+
+
+def read_entry(
+    entry: Entry, frames: Frames, options: SourceOptions, zone: Zone, cache_folder: Path | None
+) -> Reading | None:
+    """None if nobody is there. Only probes are cut down to one frame."""
+    frames = frames if entry.role == "probe" else "all"
+    options = replace(
+        options, start_s=entry.start_s or options.start_s, end_s=entry.end_s or options.end_s, loop=False
+    )
+    if cache_folder is None:
+        return _read(entry.source, frames, options, zone)
+    path = cache_folder / f"{_fingerprint(entry.source, frames, options, zone)}.npz"
+    try:
+        return _load(path)
+    except (OSError, EOFError, ValueError, KeyError, BadZipFile):  # not cached yet, or cut short
+        reading = _read(entry.source, frames, options, zone)
+    cache_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _save(path, reading)
+    return reading
+
+
+def _read(path: Path, frames: Frames, options: SourceOptions, zone: Zone) -> Reading | None:
+    if frames != "all":
+        with open_source(str(path), options) as source:
+            times = [frame.time_s for frame in source]
+        start_s = times[len(times) // 2 if frames == "middle" else 0]
+        options = replace(options, start_s=start_s, end_s=start_s + _INSTANT_S)
+    with open_source(str(path), options) as source:
+        evidence = find_subject(source, zone, _fitter(), 0, None).evidence
+    if (best := evidence.best_fit) is None:
+        return None
+    views = np.array([view.coefficients for view in evidence.views], np.float32).reshape(
+        -1, len(best.coefficients)
+    )
+    return Reading(evidence.estimate(), views, *_drawing(best))
+
+
+def _drawing(fit: BodyFit) -> tuple[F32, F32]:
+    seen = fit.cloud.points()
+    fitted = load_model().posed_vertices(fit.pose, fit.shape, fit.outfit)
+    return seen[:: max(1, len(seen) // 2500)], fitted[::_OUTLINE_POINTS]
+
+
+@cache
+def _fitter() -> Fitter:
+    return Fitter()
+
+
+def _fingerprint(source: Path, *settings: object) -> str:
+    files = sorted(source.iterdir()) if source.is_dir() else [source, *source.parent.glob("*.json")]
+    state = [
+        (str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()
+    ]
+    return hashlib.sha256(
+        repr((version("bodyprint"), load_model().id, state, settings)).encode()
+    ).hexdigest()[:32]
+
+
+def _save(path: Path, reading: Reading | None) -> None:
+    if reading is None:
+        return np.savez(path)
+    pooled: dict[str, Any] = vars(reading.estimate) | {"hint": reading.estimate.hint or ""}
+    np.savez(path, views=reading.views, seen=reading.seen, fitted=reading.fitted, **pooled)
+
+
+def _load(path: Path) -> Reading | None:
+    with np.load(path) as stored:
+        if not stored.files:
+            return None
+        scalars = float(stored["strain"]), float(stored["frames"]), str(stored["hint"]) or None
+        estimate = Estimate(stored["coefficients"], stored["covariance"], *scalars)
+        return Reading(estimate, stored["views"], stored["seen"], stored["fitted"])

@@ -1,0 +1,170 @@
+"""An evaluation as a table, JSON, score files and one self-contained page."""
+
+import base64
+import csv
+import io
+from collections.abc import Mapping
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from bodyprint.evaluation.readings import Reading
+from bodyprint.evaluation.scores import Evaluation
+from bodyprint.failures import encodable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TITLES = {
+    "rank_1": "Rank-1",
+    "eer": "Equal error rate",
+    "missed": "Enrolled, but not named",
+    "misnamed": "Given another's name",
+    "strangers_named": "Strangers named",
+    "nearest": "Nearest neighbour (all against all)",
+    "first_tier": "First tier",
+    "second_tier": "Second tier",
+    "e_measure": "E-measure",
+    "dcg": "DCG",
+    "kendall_tau": "Kendall's tau",
+    "spearman_rho": "Spearman's rho",
+}
+_HEADINGS = ("", "value", "95% interval", "probes")
+_WORST_CASES = 12
+_STYLE = """body{font:16px system-ui,sans-serif;max-width:70em;margin:2em auto;padding:0 1em;color:#1c2430}
+td,th{padding:.25em 1em;text-align:right;border-bottom:1px solid #dde}td:first-child{text-align:left}
+table{border-collapse:collapse}img{max-width:100%}.cases{display:flex;flex-wrap:wrap;gap:1em}
+figure{margin:0;width:16em;font-size:.85em;overflow-wrap:anywhere}"""
+
+
+def table(evaluation: Evaluation) -> str:
+    return "\n".join(f"{a:36}{b:>6}  {c:>14}  {d:>6}" for a, b, c, d in [_HEADINGS, *_rows(evaluation)])
+
+
+def summary(evaluation: Evaluation, settings: Mapping[str, object]) -> dict[str, object]:
+    counts = {"people": len(evaluation.people), "probes": len(evaluation.probes)}
+    values = {name: figure.value for name, figure in evaluation.figures.items()}
+    intervals = {name: (figure.low, figure.high) for name, figure in evaluation.figures.items()}
+    return {**settings, **counts, **values, "intervals": intervals}
+
+
+def write_report(evaluation: Evaluation, settings: Mapping[str, object], folder: Path) -> Path:
+    curves = {name: curve.tolist() for name, curve in evaluation.curves.items()}
+    (folder / "results.json").write_bytes(
+        msgspec.json.encode(summary(evaluation, settings) | {"curves": curves})
+    )
+    with (folder / "scores.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["source", "person", "decision", "name", *map(_as_text, evaluation.people)])
+        for (entry, _), decision, scores in zip(
+            evaluation.probes, evaluation.decisions, evaluation.scores, strict=True
+        ):
+            words = (entry.source, entry.person, decision.decision, decision.name or "")
+            writer.writerow(
+                [*map(_as_text, words), *(f"{score:.3f}" if np.isfinite(score) else "" for score in scores)]
+            )
+    page = folder / "report.html"
+    page.write_text(_page(evaluation, settings), encoding="utf-8")
+    return page
+
+
+def _as_text(cell: object) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    text = encodable(cell)
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def _rows(evaluation: Evaluation) -> list[tuple[str, str, str, str]]:
+    return [
+        (title, f"{figure.value:.3f}", f"{figure.low:.3f} to {figure.high:.3f}", str(figure.count))
+        for name, title in TITLES.items()
+        if (figure := evaluation.figures.get(name))
+    ]
+
+
+def _page(evaluation: Evaluation, settings: Mapping[str, object]) -> str:
+    about = escape(
+        ", ".join(f"{name.replace('_', ' ')}: {encodable(value)}" for name, value in settings.items())
+    )
+    rows = "".join(f"<tr><td>{'</td><td>'.join(map(escape, row))}</td></tr>" for row in _rows(evaluation))
+    return f"""<!doctype html><html lang="en"><meta charset="utf-8"><title>BodyPrint evaluation</title>
+<style>{_STYLE}</style><h1>BodyPrint evaluation</h1>
+<p>{len(evaluation.probes)} probes against {len(evaluation.people)} enrolled people. {about}.</p>
+<table><tr><th>{"</th><th>".join(_HEADINGS)}</th></tr>{rows}</table>
+<p>Intervals resample people, so where no error was seen they have no width and prove little.
+Each probe is also tried as a stranger, with its own person taken out of the gallery.</p>
+{_image(_plots(evaluation), "Curves and score distributions")}
+<h2>Worst cases</h2><p>From the front and the side: readings in grey, the fit in orange.</p>
+<div class="cases">{"".join(_worst_cases(evaluation))}</div></html>"""
+
+
+def _genuine(evaluation: Evaluation) -> np.ndarray:
+    return np.array([[entry.person == name for name in evaluation.people] for entry, _ in evaluation.probes])
+
+
+def _plots(evaluation: Evaluation) -> "Figure":
+    from matplotlib.figure import Figure
+
+    figure, curves = Figure((11, 7), layout="constrained"), evaluation.curves
+    cmc, det, recall, spread = figure.subplots(2, 2).ravel()
+    cmc.set(title="CMC", xlabel="rank", ylabel="share of probes")
+    det.set(title="DET", xlabel="false matches", ylabel="false rejections", xscale="log", xlim=(1e-4, 1))
+    recall.set(title="All against all", xlabel="recall", ylabel="precision", ylim=(0, 1.02))
+    spread.set(title="Scores", xlabel="score", yticks=[])
+    if "cmc" in curves:
+        cmc.plot(np.arange(1, 21)[: len(curves["cmc"])], curves["cmc"][:20], marker="o")
+        cmc.locator_params(axis="x", integer=True)
+    for axes, name in ((det, "det"), (recall, "precision_recall")):
+        axes.plot(*curves.get(name, ()))
+    genuine, seen = _genuine(evaluation), np.isfinite(evaluation.scores)
+    for label, chosen in (("same person", genuine & seen), ("another", ~genuine & seen)):
+        if chosen.any():
+            spread.hist(evaluation.scores[chosen], 40, density=True, alpha=0.6, label=label)
+    if thresholds := [
+        decision.threshold for decision in evaluation.decisions if decision.threshold is not None
+    ]:
+        spread.axvline(thresholds[0], color="black", label="threshold")
+        spread.legend()
+    return figure
+
+
+def _worst_cases(evaluation: Evaluation) -> list[str]:
+    """Those whose own score leads the best other by least; for strangers, those that score highest."""
+    genuine, scores = _genuine(evaluation), np.maximum(evaluation.scores, -1e3)
+    leads = (scores * genuine).sum(axis=1) - np.where(genuine, -1e3, scores).max(axis=1)
+    cases = []
+    for index in np.argsort(leads, kind="stable")[:_WORST_CASES]:
+        (entry, reading), decision = evaluation.probes[index], evaluation.decisions[index]
+        best = ", ".join(f"{candidate.name} {candidate.score:.1f}" for candidate in decision.candidates[:2])
+        lines = (
+            f"{encodable(entry.source.name)} is {entry.person}",
+            f"{decision.decision}: {decision.reason}",
+            best,
+        )
+        picture = _image(_drawing(reading), "The cloud and its fit") if reading else ""
+        cases.append(f"<figure>{picture}<figcaption>{'<br>'.join(map(escape, lines))}</figcaption></figure>")
+    return cases
+
+
+def _drawing(reading: Reading) -> "Figure":
+    from matplotlib.figure import Figure
+
+    figure = Figure((2.6, 2.8))
+    axes, centre = figure.add_axes((0, 0, 1, 1)), reading.fitted.mean(axis=0)
+    for points, colour, size in ((reading.seen, "#778", 3.0), (reading.fitted, "#f70", 0.7)):
+        x, y, z = (points - centre).T
+        axes.scatter(np.r_[x - 0.5, z + 0.55], np.r_[-y, -y], size, colour, linewidths=0)
+    axes.set(aspect="equal", xlim=(-1.15, 1.15))
+    axes.axis("off")
+    return figure
+
+
+def _image(figure: "Figure", description: str) -> str:
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=100)
+    return (
+        f'<img alt="{description}" src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'
+    )

@@ -1,0 +1,175 @@
+"""From readings to the figures of an evaluation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bodyprint.evaluation.manifest import Entry
+from bodyprint.evaluation.readings import Reading
+from capture.errors import InputError
+from fitting.kinematics import F64
+from fitting.model import COEFFICIENTS
+from matching import retrieval, verdict
+from matching.adaptation import adapt
+from matching.decision import Decision
+from matching.gallery import Lessons
+from matching.roster import Roster
+from matching.scoring import Metric, load_metric
+from matching.triplets import measurement_distances
+
+Row = tuple[Entry, Reading | None]
+_RESAMPLES = 400
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`low` to `high` is a 95% interval from resampling people. `count` is the probes behind it."""
+
+    value: float
+    low: float
+    high: float
+    count: int
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """`scores` is (probes, people), and minus infinity where a probe showed nobody."""
+
+    probes: list[Row]
+    people: list[str]
+    scores: F64
+    decisions: list[Decision]
+    figures: dict[str, Figure]
+    curves: dict[str, F64]
+
+
+def chosen_metric(rows: list[Row], kind: str, seed: int) -> Metric:
+    """The shipped one, or that adapted in `batch` or `online` to every row that is not a probe."""
+    if kind == "shipped":
+        return load_metric()
+    known = [
+        (entry.person, view)
+        for entry, reading in rows
+        if reading and entry.role != "probe"
+        for view in reading.views
+    ]
+    lessons = Lessons(
+        [person for person, _ in known], np.array([view for _, view in known]).reshape(-1, COEFFICIENTS)
+    )
+    return load_metric().with_projection(adapt(load_metric(), lessons, kind == "online", seed))
+
+
+def score(rows: list[Row], metric: Metric, stranger_rate: float, seed: int) -> Evaluation:
+    roster, probes = _roster(rows, metric), [row for row in rows if row[0].role == "probe"]
+    estimates = [reading.estimate if reading else None for _, reading in probes]
+    ranked = [roster.search(estimate, len(roster.people)) if estimate else () for estimate in estimates]
+    by_name = [{candidate.name: candidate.score for candidate in candidates} for candidates in ranked]
+    scores = np.array([[found.get(name, -np.inf) for name in roster.people] for found in by_name])
+    truth = np.array([entry.person for entry, _ in probes])
+    genuine = truth[:, None] == np.array(roster.people)
+    enrolled, names = genuine.any(axis=1), np.array(roster.people)
+    decisions = [verdict.identify(roster, estimate, stranger_rate, 5) for estimate in estimates]
+    named = np.array([decision.name or "" for decision in decisions])
+
+    # Every probe is also tried as a stranger, with its own person taken out of the gallery.
+    testable = np.array([any(names != person) for person in truth])
+    as_strangers = np.array(
+        [
+            bool(others := tuple(candidate for candidate in candidates if candidate.name != person))
+            and estimate is not None
+            and verdict.judge(estimate, others, metric.threshold(stranger_rate / len(others)), 1).name
+            is not None
+            for estimate, candidates, person in zip(estimates, ranked, truth, strict=True)
+        ]
+    )
+    tally, hits = _Tally(truth, seed), retrieval.ranked_hits(scores, genuine)
+    seen = np.isfinite(scores).any(axis=1)
+    tally.mean("rank_1", hits[enrolled, 0] & seen[enrolled], enrolled)
+    tally.mean("missed", (named != truth)[enrolled], enrolled)
+    tally.mean("misnamed", ((named != truth) & (named != ""))[enrolled], enrolled)
+    tally.mean("strangers_named", as_strangers[testable], testable)
+    curves = (
+        {"cmc": retrieval.cumulative_match(hits[enrolled] & seen[enrolled, None])} if enrolled.any() else {}
+    )
+    if genuine.any() and not genuine.all():
+        curves["det"] = np.array(retrieval.error_trade_off(scores.ravel(), genuine.ravel()))
+        tally.statistic("eer", lambda weights: _equal_error(scores, genuine, weights), np.ones_like(enrolled))
+    curves |= _all_against_all(probes, truth, metric, tally)
+    return Evaluation(probes, roster.people, scores, decisions, tally.figures, curves)
+
+
+def _roster(rows: list[Row], metric: Metric) -> Roster:
+    names, templates = [], []
+    for entry, reading in rows:
+        if entry.role == "enroll":
+            if reading is None or reading.estimate.hint:
+                cause = reading.estimate.hint if reading else verdict.NOBODY
+                raise InputError(f"{entry.source} cannot be enrolled ({cause})")
+            names.append(entry.person)
+            templates.append(reading.estimate.coefficients)
+    return Roster(names, np.array(templates), metric)
+
+
+def _equal_error(scores: F64, genuine: retrieval.Hits, weights: F64) -> float:
+    if not (weights @ genuine).any() or not (weights @ ~genuine).any():
+        return np.nan
+    return retrieval.equal_error_rate(
+        *retrieval.error_trade_off(scores.ravel(), genuine.ravel(), weights.repeat(scores.shape[1]))
+    )
+
+
+def _all_against_all(
+    probes: list[Row], truth: NDArray[np.str_], metric: Metric, tally: "_Tally"
+) -> dict[str, F64]:
+    """The paper's protocol: each probe searches all the others."""
+    seen = np.array([reading is not None for _, reading in probes])
+    estimates = [reading.estimate for _, reading in probes if reading]
+    coefficients, scores = (
+        np.array([each.coefficients for each in estimates]),
+        np.full((len(probes),) * 2, -np.inf),
+    )
+    scores[np.ix_(seen, seen)] = [metric.scores(each, coefficients) for each in estimates]
+    taped = seen & [bool(entry.measurements) for entry, _ in probes]
+    if taped.sum() > 2:
+        measurements = np.array(
+            [entry.measurements for (entry, _), use in zip(probes, taped, strict=True) if use]
+        )
+        pairs = (
+            retrieval.without_self(square)
+            for square in (scores[np.ix_(taped, taped)], measurement_distances(measurements))
+        )
+        for name, values in zip(
+            ("kendall_tau", "spearman_rho"), retrieval.rank_correlations(*pairs), strict=True
+        ):
+            tally.mean(name, values, taped)
+    relevant = retrieval.without_self(truth[:, None] == truth)
+    queries = relevant.sum(axis=1) > 0
+    if not queries.any():
+        return {}
+    found = retrieval.retrieval(retrieval.ranked_hits(retrieval.without_self(scores), relevant)[queries])
+    for name in ("nearest", "first_tier", "second_tier", "e_measure", "dcg"):
+        tally.mean(name, getattr(found, name), queries)
+    return {"precision_recall": np.array([retrieval.RECALLS, found.precision.mean(axis=0)])}
+
+
+class _Tally:
+    """Probes of one person are not independent, so the intervals resample whole people."""
+
+    def __init__(self, truth: NDArray[np.str_], seed: int) -> None:
+        self.figures: dict[str, Figure] = {}
+        people, person = np.unique(truth, return_inverse=True)
+        draws = np.random.default_rng(seed).multinomial(
+            len(people), np.full(len(people), 1 / len(people)), _RESAMPLES
+        )
+        self._weights = draws[:, person].astype(np.float64)
+
+    def mean(self, name: str, values: NDArray[np.bool_] | F64, chosen: NDArray[np.bool_]) -> None:
+        self.statistic(name, lambda weights: float(values @ weights / weights.sum()), chosen)
+
+    def statistic(self, name: str, of_weights: Callable[[F64], float], chosen: NDArray[np.bool_]) -> None:
+        if chosen.any() and np.isfinite(value := of_weights(np.ones(chosen.sum()))):
+            resampled = [of_weights(weights) for weights in self._weights[:, chosen] if weights.any()]
+            low, high = np.nanquantile(resampled, [0.025, 0.975]).tolist()
+            self.figures[name] = Figure(value, low, high, int(chosen.sum()))

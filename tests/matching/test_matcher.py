@@ -1,0 +1,148 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from capture.errors import InputError
+from fitting.fitter import Fitter
+from matching.adaptation import adapt, nearest_strangers
+from matching.enrolment import make_enrolment
+from matching.evidence import Evidence
+from matching.gallery import Gallery
+from matching.matcher import Matcher
+from matching.roster import Roster
+from matching.scoring import load_metric
+from training.simulator.stage import Cut
+from training.simulator.visits import Visit
+
+RATE = 0.001
+ENROLLED, STRANGERS = range(5), range(5, 12)
+
+
+@pytest.fixture(scope="module")
+def visit(day_of):
+    @cache
+    def fits(person, number=1):
+        rng, fitter = np.random.default_rng([person, number]), Fitter()
+        clouds = Visit.standing(day_of(person), rng).clouds(range(0, 60, 8), Cut(), rng)
+        return [fitter.track(cloud) for cloud in clouds]
+
+    return fits
+
+
+def pooled(fits):
+    evidence = Evidence()
+    for fit in fits:
+        evidence.add(fit)
+    return evidence
+
+
+@pytest.fixture
+def gallery(tmp_path, visit):
+    gallery = Gallery(tmp_path / "gallery.db")
+    for person in ENROLLED:
+        gallery.add(str(person), [make_enrolment(pooled(visit(person, 0)))])
+    return gallery
+
+
+def names(matcher, visit):
+    return [matcher.identify(pooled(visit(person))).name for person in (*ENROLLED, *STRANGERS)]
+
+
+def follow(matcher, evidence, fits):
+    decisions = []
+    for fit in fits:
+        evidence.add(fit)
+        decisions.append(matcher.follow(evidence))
+    return [(decision.decision, decision.name) for decision in decisions if decision]
+
+
+TRUTH = [*map(str, ENROLLED), *[None] * len(STRANGERS)]
+
+
+def test_the_enrolled_are_named_and_strangers_are_not(gallery, visit):
+    matcher = Matcher(gallery, RATE)
+    assert names(matcher, visit) == TRUTH
+    assert [matcher.verify("0", pooled(visit(person))).decision for person in (0, 1)] == ["match", "unknown"]
+
+
+def test_the_threshold_tightens_with_the_gallery_and_the_rate(gallery, visit):
+    evidence = pooled(visit(0))
+    one_to_one = Matcher(gallery, RATE).verify("0", evidence).threshold
+    assert (
+        one_to_one
+        < Matcher(gallery, RATE).identify(evidence).threshold
+        < Matcher(gallery, 1e-6).identify(evidence).threshold
+    )
+
+
+def test_twins_in_the_gallery_get_a_warning_and_no_name(gallery, visit):
+    matcher, twin = Matcher(gallery, RATE), make_enrolment(pooled(visit(0, 0)))
+    assert matcher.lookalikes(twin) == ["0"] and matcher.lookalikes(make_enrolment(pooled(visit(5)))) == []
+    gallery.add("twin", [twin])
+    assert matcher.identify(pooled(visit(0))).decision == "retry"
+
+
+def test_bad_views_give_candidates_but_no_name_and_no_enrolment(gallery, visit):
+    evidence = pooled(replace(fit, hint="face the sensor") for fit in visit(0))
+    decision = Matcher(gallery, RATE).identify(evidence)
+    assert (decision.decision, decision.reason, decision.candidates[0].name) == (
+        "retry",
+        "face the sensor",
+        "0",
+    )
+    with pytest.raises(InputError, match="face the sensor"):
+        make_enrolment(evidence)
+
+
+def test_a_name_lasts_through_bad_views_but_not_through_another_body(gallery, visit):
+    matcher, evidence = Matcher(gallery, RATE), Evidence()
+    assert follow(matcher, evidence, visit(0)) == [("match", "0")]
+    assert follow(matcher, evidence, [replace(fit, hint="face the sensor") for fit in visit(1) * 10]) == []
+    assert follow(matcher, evidence, visit(1) * 8) == [("unknown", None), ("match", "1")]
+
+
+def test_a_running_track_notices_enrolment_and_removal(gallery, visit):
+    matcher, evidence = Matcher(gallery, RATE), Evidence()
+    assert set(follow(matcher, evidence, visit(5) * 20)) == {("unknown", None)}
+    gallery.add("new", [make_enrolment(pooled(visit(5, 0)))])
+    assert follow(matcher, evidence, visit(5)[:1]) == [("match", "new")]
+    gallery.remove("new")
+    assert follow(matcher, evidence, visit(5)[:1]) == [("unknown", None)]
+
+
+def test_evidence_keeps_few_views_however_long_the_track(visit):
+    fits = [replace(fit, cloud=replace(fit.cloud, time_s=float(at))) for at, fit in enumerate(visit(0) * 30)]
+    assert len(pooled(fits).views) == 8
+    np.testing.assert_allclose(pooled(fits).shape, pooled(visit(0)).shape, atol=1e-6)
+
+
+def test_a_large_gallery_finds_the_same_person(gallery, visit):
+    people, templates = gallery.templates()
+    crowd = np.random.default_rng(0).normal(0, 0.6, (5000, templates.shape[1]))
+    roster = Roster(
+        [f"crowd {index}" for index in range(len(crowd))] + people, np.r_[crowd, templates], load_metric()
+    )
+    assert roster.search(pooled(visit(2)).estimate(), 1)[0].name == "2"
+
+
+@pytest.mark.parametrize("online", [False, True])
+def test_training_moves_the_metric_but_not_the_nearest_strangers(gallery, visit, online):
+    gallery.add("lookalike", [make_enrolment(pooled(visit(0, 2)))])  # or every triplet is already met
+    gallery.train(lambda lessons: adapt(load_metric(), lessons, online))
+    shipped, adapted = load_metric().same_outfit.projection, gallery.metric()
+    assert np.abs(adapted - shipped).max() > 1e-4
+    assert nearest_strangers(load_metric(), adapted) == pytest.approx(
+        nearest_strangers(load_metric(), shipped), rel=1e-4
+    )
+    assert names(Matcher(gallery, RATE), visit)[1:] == TRUTH[1:]
+    gallery.remove("lookalike")
+    assert gallery.metric() is None
+
+
+def test_online_training_is_told_what_is_new(gallery, visit):
+    before = gallery.train(lambda lessons: adapt(load_metric(), lessons, online=False))
+    gallery.add("new", [make_enrolment(pooled(visit(5, 0)))])
+    after = gallery.train(lambda lessons: adapt(load_metric(), lessons, online=True))
+    assert after.learned == len(before.people) and set(after.people[after.learned :]) == {"new"}

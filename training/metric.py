@@ -1,0 +1,148 @@
+"""Learn the shipped metric and its thresholds in simulation: `python -m training.metric`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fitting.kinematics import F64
+from fitting.model import COEFFICIENTS
+from matching import learning
+from matching.evidence import Estimate, Pool
+from matching.scoring import DOUBT, MARGIN, Metric, Ruler
+from training.metric_fits import DayFits, PersonFits, metric_fits
+
+SEED = 40
+_RATES = np.geomspace(3e-4, 0.5, 24)  # the lowest rests on about fifty comparisons
+_TRIPLETS = 60_000
+_HARDEST_OF = 8
+_TAIL = 0.01
+_RATE = 1.0
+_SAME_OUTFIT_ANCHORING, _OTHER_OUTFIT_ANCHORING = 1.0, 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """Probes against one team's templates; `owners` says which template is each probe's own."""
+
+    templates: F64
+    probes: list[Estimate]
+    owners: list[int]
+
+    def genuine(self) -> np.ndarray:
+        return np.asarray(np.array(self.owners)[:, None] == np.arange(len(self.templates)))
+
+
+def learn_metric(people: list[PersonFits]) -> Metric:
+    """Strangers are made hard on purpose: of one sex, in one uniform, before one sensor."""
+    rng = np.random.default_rng(SEED)
+    people = [person for person in people if all(day.standing for day in (person.uniform, *person.days))]
+    teams = [
+        [person for person in people if person.team == team] for team in sorted({p.team for p in people})
+    ]
+
+    def trials(
+        enrolled: Callable[[PersonFits], DayFits], seen: Callable[[PersonFits], DayFits]
+    ) -> list[Trials]:
+        return [_trials([(enrolled(person), seen(person)) for person in team]) for team in teams]
+
+    uniform = trials(lambda person: person.uniform, lambda person: person.uniform)
+    same_day = trials(lambda p: p.days[0], lambda p: p.days[0]) + trials(
+        lambda p: p.days[1], lambda p: p.days[1]
+    )
+    other_day = trials(lambda p: p.days[0], lambda p: p.days[1]) + trials(
+        lambda p: p.days[1], lambda p: p.days[0]
+    )
+    same_outfit = _learn_ruler(uniform + same_day, uniform, _SAME_OUTFIT_ANCHORING, rng)
+    other_outfit = _learn_ruler(other_day, uniform, _OTHER_OUTFIT_ANCHORING, rng)
+    metric = Metric(same_outfit, other_outfit, np.empty(0), np.log(_RATES), _strangers(same_outfit, teams))
+    scores = np.concatenate(
+        [
+            np.array([metric.scores(probe, each.templates) for probe in each.probes])[~each.genuine()]
+            for each in uniform
+        ]
+    )
+    return replace(metric, thresholds=np.quantile(scores, 1 - _RATES))
+
+
+def _trials(days: list[tuple[DayFits, DayFits]]) -> Trials:
+    probes = [(owner, probe) for owner, pair in enumerate(days) for probe in _probes(*pair)]
+    templates = np.array([Pool(enrolled.standing).estimate().coefficients for enrolled, _ in days])
+    return Trials(templates, [probe for _, probe in probes], [owner for owner, _ in probes])
+
+
+def _probes(enrolled: DayFits, seen: DayFits) -> Iterator[Estimate]:
+    for visit in (seen.acting,) if seen is enrolled else (seen.acting, seen.standing):
+        if usable := [fit for fit in visit if fit.hint is None]:
+            yield Pool(usable).estimate()
+            yield from (Pool([fit]).estimate() for fit in usable)
+
+
+def _learn_ruler(
+    genuine: list[Trials], strangers: list[Trials], anchoring: float, rng: np.random.Generator
+) -> Ruler:
+    probes = [probe for each in genuine for probe in each.probes]
+    own = np.concatenate([each.templates[each.owners] for each in genuine])
+    variation = _robust_covariance(own - [probe.coefficients for probe in probes])
+    values, vectors = np.linalg.eigh(
+        variation + DOUBT * np.mean([probe.covariance for probe in probes], axis=0)
+    )
+    whitening = vectors / np.sqrt(values) @ vectors.T
+    ruler = Ruler(whitening, whitening @ variation @ whitening.T, np.eye(COEFFICIENTS), np.empty(0))
+    ruler = replace(ruler, projection=learning.projection(_triplet_metric(ruler, genuine, anchoring, rng)))
+
+    return replace(ruler, weights=_tail_weights(ruler, strangers))
+
+
+def _robust_covariance(differences: F64, freedom: float = 3.0) -> F64:
+    """Student's scatter, which a few wild fits do not swell."""
+    scatter = differences.T @ differences / len(differences)
+    for _ in range(15):
+        weights = 1 / (freedom + np.sum(differences @ np.linalg.inv(scatter) * differences, axis=1))
+        scatter = differences.T * weights @ differences / weights.sum()
+    return scatter
+
+
+def _triplet_metric(ruler: Ruler, group: list[Trials], anchoring: float, rng: np.random.Generator) -> F64:
+    """Algorithm 1, on each probe's own template and one of the nearest others."""
+    alike, unlike = [], []
+    for each in group:
+        for probe, owner in zip(each.probes, each.owners, strict=True):
+            differences = ruler.whitened(probe, each.templates)
+            nearest = np.square(differences).sum(axis=1).argsort()
+            rivals = nearest[nearest != owner][:_HARDEST_OF]
+            alike += [differences[owner]] * len(rivals)
+            unlike += list(differences[rivals])
+    chosen = rng.permutation(len(alike))[:_TRIPLETS]
+    near, far = (np.array(rows)[chosen] / MARGIN**0.5 for rows in (alike, unlike))
+    return learning.learn_batch(near, far, rng, rate=_RATE, anchoring=anchoring)
+
+
+def _tail_weights(ruler: Ruler, group: list[Trials]) -> F64:
+    """Weights under which a score is minus the logarithm of the chance that a stranger does as well."""
+    tables = [np.array([ruler.features(probe, each.templates) for probe in each.probes]) for each in group]
+    features = np.concatenate([table[~each.genuine()] for table, each in zip(tables, group, strict=True)])
+    distances, context = features[:, 0], features[:, 1:]
+    # Quantile regression: how near the nearest strangers come, for each kind of probe.
+    shift = np.linalg.lstsq(context, distances)[0]
+    for _ in range(100):
+        misses = distances - context @ shift
+        weights = np.where(misses < 0, 1 - _TAIL, _TAIL) / np.maximum(np.abs(misses), 1e-3)
+        shift = np.linalg.solve(context.T * weights @ context, context.T @ (weights * distances))
+    misses = distances - context @ shift
+    slope = -1 / misses[misses < 0].mean()  # of an exponential tail
+    return np.append(-slope, slope * shift - (np.log(_TAIL), 0, 0))
+
+
+def _strangers(ruler: Ruler, teams: list[list[PersonFits]]) -> np.ndarray:
+    days = [[person.uniform for person in team if person.uniform.acting] for team in teams]
+    size = min(map(len, days))
+    visits = [
+        [[Pool(visit).estimate().coefficients for visit in (day.acting, day.standing)] for day in team[:size]]
+        for team in days
+    ]
+    return np.asarray(np.moveaxis(np.array(visits), 2, 0) @ ruler.whitening.T, np.float32)
+
+
+if __name__ == "__main__":
+    learn_metric(metric_fits()).save()
