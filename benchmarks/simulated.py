@@ -6,7 +6,7 @@ placement. The first run builds the population, which needs the training environ
 """
 
 import argparse
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from joblib import Memory, Parallel, delayed
@@ -16,11 +16,13 @@ from capture.segmenter import Segmenter
 from capture.zone import main_body
 from fitting.fit import BodyFit
 from fitting.fitter import Fitter
-from fitting.kinematics import F64
+from fitting.kinematics import F32, F64
 from fitting.model import load_model
 from fitting.rig import Body
 from matching import retrieval, verdict
-from matching.evidence import Estimate, Evidence, Pool
+from matching.adaptation import adapt_in_turn
+from matching.evidence import Evidence
+from matching.gallery import Lessons
 from matching.roster import Roster
 from matching.scoring import load_metric
 from matching.watch import Watch
@@ -34,13 +36,10 @@ from training.simulator.visits import Day, Visit
 SEED = 60
 _FRAMES = range(0, 60, 6)
 _BATCH = 20
-
-
-@dataclass(frozen=True)
-class Visits:
-    enrolment: list[BodyFit]
-    same_day: list[BodyFit]
-    other_day: list[BodyFit]
+_GALLERIES = {1: 60, 20: 16, 150: 6}  # how many are drawn of each size
+_LINGERERS = 1200
+Enrolled = tuple[F64, F32]  # a template and its views
+Visits = list[list[BodyFit]]  # enrolment, a visit on the same day, and one on another
 
 
 def film(first: int, variation: float, model_id: str, bodies: list[Body]) -> list[Visits]:
@@ -50,7 +49,7 @@ def film(first: int, variation: float, model_id: str, bodies: list[Body]) -> lis
         person = Person.draw(body, index % 2 == 1, rng)
         one, two = (Day.draw(person, AZURE_BINNED, rng, variation, held_out=True) for _ in range(2))
         visits = Visit.standing(one, rng), Visit.standing(one, rng, 0.3), Visit.standing(two, rng, 0.3)
-        found.append(Visits(*(_fits(visit, fitter, rng) for visit in visits)))
+        found.append([_fits(visit, fitter, rng) for visit in visits])
     return found
 
 
@@ -71,11 +70,11 @@ def all_visits(variation: float, count: int) -> list[Visits]:
     return [visits for batch in Parallel(n_jobs=-1)(jobs) for visits in batch]
 
 
-def estimate_of(fits: list[BodyFit]) -> Estimate | None:
+def pooled(fits: list[BodyFit]) -> Evidence:
     evidence = Evidence()
     for fit in fits:
         evidence.add(fit)
-    return evidence.estimate() if fits else None
+    return evidence
 
 
 def named_while_running(roster: Roster, fits: list[BodyFit]) -> str | None:
@@ -88,8 +87,12 @@ def named_while_running(roster: Roster, fits: list[BodyFit]) -> str | None:
     return None
 
 
-def report(day: str, templates: F64, visits: list[list[BodyFit]]) -> None:
-    metric, count, estimates = load_metric(), len(templates), [estimate_of(fits) for fits in visits]
+def report(day: str, templates: F64, rosters: list[Roster], visits: list[list[BodyFit]]) -> None:
+    metric, count, estimates = (
+        load_metric(),
+        len(templates),
+        [pooled(fits).estimate() if fits else None for fits in visits],
+    )
     scores = np.array(
         [metric.scores(each, templates) if each else np.full(count, -np.inf) for each in estimates]
     )
@@ -101,28 +104,31 @@ def report(day: str, templates: F64, visits: list[list[BodyFit]]) -> None:
         f"{day}: rank-1 in galleries of 20 {rank_1:.3f}, EER {retrieval.equal_error_rate(*curve):.3f}, "
         f"false rejections at 0.1% false matches {retrieval.rejections_at(*curve, 0.001):.3f}"
     )
-    for size, galleries in ((1, 100), (20, 20), (150, 10)):
-        if size >= count:
-            continue
-        missed, wrong, strangers, lingerers = [], [], [], []
-        for _ in range(galleries):
-            enrolled, others = np.split(rng.permutation(count), [size])
-            roster = Roster([str(index) for index in enrolled], templates[enrolled], metric)
-            said = {
-                i: verdict.identify(roster, estimates[i], STRANGER_RATE, 1).name
-                for i in (*enrolled, *others[:150])
-            }
-            missed += [said[index] != str(index) for index in enrolled]
-            wrong += [said[index] not in (None, str(index)) for index in enrolled]
-            strangers += [said[index] is not None for index in others[:150]]
-            lingerers += [
-                named_while_running(roster, visits[i]) is not None for i in others[: 1500 // galleries]
-            ]
+    for size in sorted({len(roster.people) for roster in rosters}):
+        known, strangers, lingerers = [], [], []
+        for roster in (galleries := [roster for roster in rosters if len(roster.people) == size]):
+            said = [verdict.identify(roster, each, STRANGER_RATE, 1).name for each in estimates]
+            others = [index for index in range(count) if str(index) not in roster]
+            known += [(name, said[int(name)]) for name in roster.people]
+            strangers += [said[index] is not None for index in others]
+            lingering = rng.permutation(others)[: _LINGERERS // len(galleries)]
+            lingerers += [named_while_running(roster, visits[index]) is not None for index in lingering]
         print(
-            f"  {size} enrolled: missed {np.mean(missed):.3f}, misnamed {sum(wrong)} of {len(wrong)}, "
+            f"  {size} enrolled: missed {np.mean([name != found for name, found in known]):.3f}, "
+            f"misnamed {sum(found not in (None, name) for name, found in known)} of {len(known)}, "
             f"strangers named {sum(strangers)} of {len(strangers)}, "
             f"lingering {sum(lingerers)} of {len(lingerers)}"
         )
+
+
+def enrolled(chosen: list[int], enrolments: list[Enrolled]) -> Roster:
+    """With the metric adapted as it is by default."""
+    people = [str(index) for index in chosen for _ in enrolments[index][1]]
+    lessons = Lessons(people, np.concatenate([enrolments[index][1] for index in chosen]))
+    metric = load_metric().with_projection(adapt_in_turn(load_metric(), lessons))
+    return Roster(
+        [str(index) for index in chosen], np.array([enrolments[index][0] for index in chosen]), metric
+    )
 
 
 def main() -> None:
@@ -133,12 +139,20 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=400, choices=range(40, 401, _BATCH), metavar="N")
     arguments = parser.parse_args()
     people = all_visits(arguments.variation, arguments.people)
-    usable = [[fit for fit in visits.enrolment if fit.hint is None] for visits in people]
-    print(f"{sum(not fits for fits in usable)} of {len(people)} people could not be enrolled")
-    templates = np.array([Pool(fits).estimate().coefficients for fits in usable if fits])
-    people = [visits for visits, fits in zip(people, usable, strict=True) if fits]
-    report("same day", templates, [visits.same_day for visits in people])
-    report("other day", templates, [visits.other_day for visits in people])
+    seen = [(visits, pooled(visits[0])) for visits in people]
+    people = [visits for visits, evidence in seen if evidence.usable_frames]
+    print(f"{len(seen) - len(people)} of {len(seen)} people could not be enrolled")
+    enrolments = [
+        (evidence.estimate().coefficients, np.array([view.coefficients for view in evidence.views]))
+        for _, evidence in seen
+        if evidence.usable_frames
+    ]
+    rng, templates = np.random.default_rng(SEED), np.array([template for template, _ in enrolments])
+    sizes = [size for size, repeats in _GALLERIES.items() for _ in range(repeats) if size < len(people)]
+    draws = [rng.permutation(len(people))[:size].tolist() for size in sizes]
+    rosters = Parallel(n_jobs=-1)(delayed(enrolled)(chosen, enrolments) for chosen in draws)
+    for which, day in enumerate(("same day", "other day"), 1):
+        report(day, templates, rosters, [visits[which] for visits in people])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Same-day recognition of eight real people: `python -m benchmarks.utd_mhad [FOLDER]`.
 
 Designs were chosen on the even-numbered probe actions, so the odd ones are reported apart as well.
+`online` is the default: the shipped metric, adapted as each person enrols.
 """
 
 import argparse
@@ -14,7 +15,6 @@ from bodyprint.evaluation.readings import Frames, read_entry
 from bodyprint.evaluation.scores import Row, chosen_metric, score
 from capture.sources import SourceOptions
 from capture.zone import DEFAULT_ZONE
-from matching.scoring import load_metric
 from training.paths import ROOT
 
 FOLDER = ROOT.parent / "shared" / "data" / "utd-mhad"
@@ -31,7 +31,7 @@ def action(row: Row) -> int:
 
 
 def closed_set(frames: str, rows: list[Row]) -> None:
-    for kind in ("shipped", "batch", "online"):
+    for kind in ("online", "batch", "shipped"):
         metric, cells = chosen_metric(rows, kind, seed=0), []
         for name, parities in (("all", (0, 1)), ("even", (0,)), ("odd", (1,))):
             chosen = [row for row in rows if row[0].role == "enroll" or action(row) % 2 in parities]
@@ -44,7 +44,7 @@ def open_set(frames: str, rows: list[Row]) -> None:
     people, outcomes = sorted({entry.person for entry, _ in rows}), []
     for enrolled in (people[:4], people[4:]):
         chosen = [row for row in rows if row[0].role == "probe" or row[0].person in enrolled]
-        found = score(chosen, load_metric(), STRANGER_RATE, seed=0)
+        found = score(chosen, chosen_metric(chosen, "online", seed=0), STRANGER_RATE, seed=0)
         pairs = zip(found.probes, found.decisions, strict=True)
         outcomes += [
             (entry.person if entry.person in enrolled else None, said.name) for (entry, _), said in pairs

@@ -18,7 +18,7 @@ from capture.errors import InputError
 from capture.sources import Source, SourceOptions, is_live, open_source
 from capture.zone import DEFAULT_ZONE, Zone
 from fitting.fitter import Fitter
-from matching.adaptation import adapt
+from matching.adaptation import adapt, keep_up
 from matching.decision import Decision
 from matching.enrolment import make_enrolment
 from matching.evidence import Evidence
@@ -86,11 +86,13 @@ class Recogniser:
         except InputError as error:
             raise InputError(f"{source}: {error}") from error
 
-    def add(self, name: str, enrolments: Sequence[Enrolment]) -> Enrolled:
-        """Stores what `prepare` gave."""
+    def add(self, name: str, enrolments: Sequence[Enrolment], *, train: bool = True) -> Enrolled:
+        """Stores what `prepare` gave and, with `train`, adapts the metric to it."""
         name = clean_name(name)
         lookalikes = {other for each in enrolments for other in self._matcher.lookalikes(each)} - {name}
         self._gallery.add(name, enrolments)
+        if train:
+            keep_up(self._gallery)
         return Enrolled(name, len(enrolments), tuple(sorted(lookalikes)))
 
     def identify(
@@ -170,6 +172,7 @@ class Recogniser:
     def remove(self, name: str) -> None:
         """Erases this person's templates and views from the gallery file."""
         self._gallery.remove(name)
+        keep_up(self._gallery)
 
     @cached_property
     def _fitter(self) -> Fitter:

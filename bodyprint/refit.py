@@ -8,6 +8,7 @@ from capture.cloud import BodyCloud
 from capture.errors import InputError
 from fitting.fitter import Fitter
 from fitting.model import load_model
+from matching.adaptation import keep_up
 from matching.enrolment import make_enrolment
 from matching.evidence import Evidence
 from matching.gallery import Enrolment, Gallery, View
@@ -20,6 +21,7 @@ def open_gallery(path: Path | str | None) -> Gallery:
     if gallery.model_id() not in (None, model_id):
         _log.warning("The body model has changed: refitting the views stored in %s.", gallery.path)
         gallery.refit(model_id, _remake)
+        keep_up(gallery)
     return gallery
 
 

@@ -1,39 +1,65 @@
 """Adapting the shipped metric to the people in a gallery, from their enrolled views and nothing else."""
 
 import math
+from contextlib import suppress
+from itertools import groupby
 
 import numpy as np
 
 from capture.errors import InputError
 from fitting.kinematics import F32, F64
 from matching import learning, triplets
-from matching.gallery import Lessons
-from matching.scoring import MARGIN, Metric
+from matching.gallery import Gallery, Lessons
+from matching.scoring import MARGIN, Metric, load_metric
 
-_TRIPLETS = 20_000
+_TRIPLETS = 10_000
 _ONLINE_TRIPLETS_PER_VIEW = 20
 _MOST_ONLINE_TRIPLETS = 5000
 _HARDEST_OF = 8
-_RATE, _ANCHORING = 0.1, 0.1
+_RATE, _ANCHORING = 2.0, 0.01
 _NEAREST_STRANGERS = 0.002
+
+
+class NothingToLearn(InputError):
+    pass
+
+
+def keep_up(gallery: Gallery) -> None:
+    """Folds in whatever is new, as soon as there are two people to tell apart."""
+    if not gallery.is_empty():
+        with suppress(NothingToLearn):
+            gallery.train(lambda lessons: adapt(load_metric(), lessons, online=True))
+
+
+def adapt_in_turn(shipped: Metric, lessons: Lessons, seed: int = 0) -> F64 | None:
+    """What `keep_up` arrives at when each run of one person's views is one enrolment."""
+    current, learned, end = None, 0, 0
+    for _, run in groupby(lessons.people):
+        end += len(list(run))
+        with suppress(NothingToLearn):
+            so_far = Lessons(lessons.people[:end], lessons.views[:end], current, learned)
+            current, learned = adapt(shipped, so_far, online=True, seed=seed), end
+    return current
 
 
 def adapt(shipped: Metric, lessons: Lessons, online: bool, seed: int = 0) -> F64:
     """A projection for `Metric.with_projection`: learned afresh, or `online` from the new views."""
     rng, vectors = np.random.default_rng(seed), _anchored(shipped, lessons.views)
+    first = lessons.learned if online else 0
+    count = (
+        min(_ONLINE_TRIPLETS_PER_VIEW * (len(vectors) - first), _MOST_ONLINE_TRIPLETS)
+        if online
+        else _TRIPLETS
+    )
     chosen = triplets.from_identities(lessons.people, _TRIPLETS, rng, _HARDEST_OF, vectors)
     if not len(chosen):
-        raise InputError("training needs at least two people, and two or more views of one of them")
+        raise NothingToLearn("training needs at least two people, and two or more views of one of them")
+    pairs = learning.differences(vectors, chosen[(chosen >= first).any(axis=1)][:count])
     if not online:
-        pairs = learning.differences(vectors, chosen)
         return _calibrated(shipped, learning.learn_batch(*pairs, rng, rate=_RATE, anchoring=_ANCHORING))
-    wanted = min(_ONLINE_TRIPLETS_PER_VIEW * (len(vectors) - lessons.learned), _MOST_ONLINE_TRIPLETS)
-    chosen = chosen[(chosen >= lessons.learned).any(axis=1)][:wanted]
     anchor = shipped.same_outfit.projection
     change = (anchor if lessons.current is None else lessons.current) @ np.linalg.pinv(anchor)
-    return _calibrated(
-        shipped, learning.learn_online(change.T @ change, *learning.differences(vectors, chosen))
-    )
+    return _calibrated(shipped, learning.learn_online(change.T @ change, *pairs))
 
 
 def _anchored(shipped: Metric, views: F32 | F64) -> F64:

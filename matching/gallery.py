@@ -14,6 +14,7 @@ from capture.errors import InputError
 from matching.gallery_file import compact, reading, writing
 
 MAX_NAME_LENGTH = 100
+MAX_LESSONS = 10_000  # the latest views; learning from more would slow every enrolment
 _STORED_FLOAT = np.dtype("<f4")
 _CONTROL_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
 _DIRECTION_OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
@@ -51,7 +52,7 @@ class Lessons:
 
     people: list[str]
     views: NDArray[np.float32]
-    current: NDArray[np.float32] | None = None
+    current: NDArray[np.floating] | None = None
     learned: int = 0
 
 
@@ -159,9 +160,12 @@ class Gallery:
         """Stores what `learn` makes of the views. One transaction, so nobody is removed halfway through."""
         self.require_anybody()
         query = """SELECT views.id, name, coefficients FROM views JOIN enrolments ON enrolments.id = enrolment
-                   WHERE template IS NOT NULL ORDER BY views.id"""
+                   WHERE template IS NOT NULL ORDER BY views.id DESC LIMIT ?"""
         with writing(self.path) as database:
-            rows, (current, last_view) = database.execute(query).fetchall(), _metric(database)
+            rows, (current, last_view) = (
+                database.execute(query, (MAX_LESSONS,)).fetchall()[::-1],
+                _metric(database),
+            )
             views = np.array([_from_blob(coefficients) for _, _, coefficients in rows])
             lessons = Lessons(
                 [name for _, name, _ in rows], views, current, sum(row[0] <= last_view for row in rows)

@@ -24,8 +24,8 @@ def evaluate(
         Literal["first", "middle", "all"], Option(help="Which frames of each probe to use.")
     ] = "all",
     metric: Annotated[
-        Literal["shipped", "batch", "online"], Option(help="Or adapt it to the enroll and train rows.")
-    ] = "shipped",
+        Literal["shipped", "batch", "online"], Option(help="How it adapts to the enroll and train rows.")
+    ] = "online",
     seed: Annotated[int, Option(min=0, help="For adapting, and for the intervals.")] = 0,
     out: Annotated[Path, Option(metavar="DIR", help="For the report, the scores and cached fits.")] = Path(
         "evaluation"

@@ -35,6 +35,7 @@ def enroll(
     options: "SourceOptions",
     gallery: GalleryPath = None,
     zone: ZoneText = None,
+    train: Annotated[bool, typer.Option(help="Adapt the metric to the new views.")] = True,
     jobs: Jobs = 1,
     as_json: AsJson = False,
 ) -> None:
@@ -53,7 +54,7 @@ def enroll(
         as_json,
     )
     try:
-        enrolled = here.add(name, [enrolment for _, enrolment in prepared])
+        enrolled = here.add(name, [enrolment for _, enrolment in prepared], train=train)
     except typer.Exit:
         tell("Nothing was stored.")
         raise
@@ -133,9 +134,12 @@ def list_people(gallery: GalleryPath = None, as_json: AsJson = False) -> None:
 
 def remove(name: Name, gallery: GalleryPath = None, as_json: AsJson = False) -> None:
     """Erase a person, with their stored views."""
+    from matching.adaptation import keep_up
     from matching.gallery import Gallery, clean_name
 
-    Gallery(gallery_path(gallery)).remove(name)
+    stored = Gallery(gallery_path(gallery))
+    stored.remove(name)
+    keep_up(stored)
     emit(as_json, {"removed": clean_name(name)}, f"Erased {clean_name(name)}.")
 
 

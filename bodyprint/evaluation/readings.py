@@ -18,7 +18,7 @@ from fitting.fit import BodyFit
 from fitting.fitter import Fitter
 from fitting.kinematics import F32
 from fitting.model import load_model
-from matching.evidence import Estimate
+from matching.evidence import Estimate, Evidence
 
 Frames = Literal["first", "middle", "all"]
 _INSTANT_S = 0.001
@@ -62,7 +62,10 @@ def _read(path: Path, frames: Frames, options: SourceOptions, zone: Zone) -> Rea
         start_s = times[len(times) // 2 if frames == "middle" else 0]
         options = replace(options, start_s=start_s, end_s=start_s + _INSTANT_S)
     with open_source(str(path), options) as source:
-        evidence = find_subject(source, zone, _fitter(), 0, None).evidence
+        return reading_of(find_subject(source, zone, _fitter(), 0, None).evidence)
+
+
+def reading_of(evidence: Evidence) -> Reading | None:
     if (best := evidence.best_fit) is None:
         return None
     views = np.array([view.coefficients for view in evidence.views], np.float32).reshape(

@@ -12,7 +12,7 @@ from capture.errors import InputError
 from fitting.kinematics import F64
 from fitting.model import COEFFICIENTS
 from matching import retrieval, verdict
-from matching.adaptation import adapt
+from matching.adaptation import adapt, adapt_in_turn
 from matching.decision import Decision
 from matching.gallery import Lessons
 from matching.roster import Roster
@@ -46,7 +46,7 @@ class Evaluation:
 
 
 def chosen_metric(rows: list[Row], kind: str, seed: int) -> Metric:
-    """The shipped one, or that adapted in `batch` or `online` to every row that is not a probe."""
+    """The shipped one, or that adapted in `batch`, or `online` as enrolling does, to every row that is not a probe."""
     if kind == "shipped":
         return load_metric()
     known = [
@@ -58,7 +58,9 @@ def chosen_metric(rows: list[Row], kind: str, seed: int) -> Metric:
     lessons = Lessons(
         [person for person, _ in known], np.array([view for _, view in known]).reshape(-1, COEFFICIENTS)
     )
-    return load_metric().with_projection(adapt(load_metric(), lessons, kind == "online", seed))
+    if kind == "online":
+        return load_metric().with_projection(adapt_in_turn(load_metric(), lessons, seed))
+    return load_metric().with_projection(adapt(load_metric(), lessons, online=False, seed=seed))
 
 
 def score(rows: list[Row], metric: Metric, stranger_rate: float, seed: int) -> Evaluation:
