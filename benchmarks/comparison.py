@@ -6,6 +6,7 @@ each test frame searches all the others. The simulated set has 20 people, uprigh
 the first and middle frame of each probe.
 """
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -82,9 +83,8 @@ def compare(samples: list[Sample]) -> None:
 
     def show(name: str, scores: F64) -> None:
         found = retrieval.retrieval(retrieval.ranked_hits(retrieval.without_self(scores), relevant))
-        print(
-            f"  {name:32} rank-1 {found.nearest.mean():.3f}  E {found.e_measure.mean():.3f}  DCG {found.dcg.mean():.3f}"
-        )
+        nearest, e_measure, dcg = found.nearest.mean(), found.e_measure.mean(), found.dcg.mean()
+        print(f"  {name:32} rank-1 {nearest:.3f}  E {e_measure:.3f}  DCG {dcg:.3f}")
 
     def under(metric: F64, rows: F64) -> F64:
         projected = rows[~training] @ learning.projection(metric)
@@ -124,6 +124,7 @@ def compare(samples: list[Sample]) -> None:
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", ".*force_all_finite")  # metric-learn's use of scikit-learn
     print("Simulated: ", end="")
     compare(list(simulated()))
     print("UTD-MHAD: ", end="")

@@ -43,6 +43,11 @@ def measure(recordings: Path, gallery: Path, repeats: int) -> None:
     print(f"median: {statistics.median(rates):.1f} fps")
     print("visitors:", [visitor["name"] for visitor in json.loads(truth.read_text())])
     print("named:   ", [event.get("name") for event in events if event["event"] == "left"])
+    *events, summary = bodyprint("run", recordings / "together.mcap", "--fast", "--gallery", gallery)
+    print(
+        f"three at once: {summary['fps']} fps, named",
+        [event["name"] for event in events if event["event"] == "identified"],
+    )
     paced = bodyprint("run", visit, "--gallery", gallery)[-1]
     print(f"at {paced['fps']} fps, 95% of frames took at most {paced['latency_ms_p95']} ms to a result")
 

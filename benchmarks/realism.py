@@ -65,9 +65,8 @@ def main() -> None:
         groups = Parallel(n_jobs=-1)(jobs)
         for frames in groups[0]:
             rank_1, eer = np.mean([group[frames] for group in groups], axis=0)
-            print(
-                f"{'dressed alike' if alike else 'own clothes':13} {frames:6} rank-1 {rank_1:.3f}, EER {eer:.3f}"
-            )
+            clothes = "dressed alike" if alike else "own clothes"
+            print(f"{clothes:13} {frames:6} rank-1 {rank_1:.3f}, EER {eer:.3f}")
 
 
 if __name__ == "__main__":

@@ -78,16 +78,17 @@ def pooled(fits: list[BodyFit]) -> Evidence:
 
 
 def named_while_running(roster: Roster, fits: list[BodyFit]) -> str | None:
-    """As `run` would: with a look whenever one is due, of somebody who lingers for six times the visit."""
+    """As `run` would: with a look whenever one is due, of somebody who lingers."""
     watch, evidence = Watch(), Evidence()
-    for fit in fits * 6:
+    for fit in fits * 3:
         evidence.add(fit)
         if (decision := watch.step(roster, evidence, STRANGER_RATE)) and decision.name:
             return decision.name
     return None
 
 
-def report(day: str, templates: F64, rosters: list[Roster], visits: list[list[BodyFit]]) -> None:
+def report(day: str, templates: F64, rosters: list[Roster], people: list[Visits], which: int) -> None:
+    visits, first_visits = [each[which] for each in people], [each[0] for each in people]
     metric, count, estimates = (
         load_metric(),
         len(templates),
@@ -112,7 +113,10 @@ def report(day: str, templates: F64, rosters: list[Roster], visits: list[list[Bo
             known += [(name, said[int(name)]) for name in roster.people]
             strangers += [said[index] is not None for index in others]
             lingering = rng.permutation(others)[: _LINGERERS // len(galleries)]
-            lingerers += [named_while_running(roster, visits[index]) is not None for index in lingering]
+            lingerers += [
+                named_while_running(roster, visits[index] + first_visits[index]) is not None
+                for index in lingering
+            ]
         print(
             f"  {size} enrolled: missed {np.mean([name != found for name, found in known]):.3f}, "
             f"misnamed {sum(found not in (None, name) for name, found in known)} of {len(known)}, "
@@ -152,7 +156,7 @@ def main() -> None:
     draws = [rng.permutation(len(people))[:size].tolist() for size in sizes]
     rosters = Parallel(n_jobs=-1)(delayed(enrolled)(chosen, enrolments) for chosen in draws)
     for which, day in enumerate(("same day", "other day"), 1):
-        report(day, templates, rosters, [visits[which] for visits in people])
+        report(day, templates, rosters, people, which)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """numba compiles on first use, then keeps a cache: explain the wait, and have it before frames come."""
 
 import logging
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -38,11 +39,16 @@ def announce_compilation() -> None:
 
 
 def warm_up_segmenter() -> list[BodyCloud]:
-    """Loads the kernels by segmenting two bundled frames."""
+    """Loads the kernels by segmenting a few bundled frames."""
     announce_compilation()
     segmenter = Segmenter()
     with open_source(str(next(iter(enrolment_recordings().values())))) as source:
-        return [cloud for frame in islice(source, 2) for cloud in segmenter.step(frame)]
+        *frames, last = islice(source, 3)
+    clouds = [cloud for frame in frames for cloud in segmenter.step(frame)]
+    headless = last.depth_mm.copy()  # a track that loses its head has a kernel of its own
+    headless[: len(headless) // 2] = 0
+    segmenter.step(replace(last, depth_mm=headless))
+    return clouds
 
 
 def warm_up_fitter(fitter: "Fitter") -> None:

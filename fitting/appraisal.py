@@ -3,18 +3,11 @@
 import numpy as np
 
 from capture.cloud import BodyCloud
+from fitting import hints
 from fitting.guess_format import KEYPOINTS
 from fitting.skeleton import joints_named
 from fitting.solver import COEFFICIENT_PART, Problem, Solution
 from fitting.view import View
-
-FEET_HIDDEN = "step back: feet not visible"
-HEAD_HIDDEN = "step back: head not visible"
-PARTLY_HIDDEN = "step into the open: part of the body is hidden"
-TOO_FAR = "come closer"
-TURNED_AWAY = "face the sensor"
-CARRYING = "put the bag down, and stand clear of furniture"
-POOR_FIT = "stand upright, with your arms at your sides"
 
 _CROWN = KEYPOINTS.index("crown")
 _ANKLES, _KNEES, _SPINE = joints_named("ankle"), joints_named("knee"), joints_named("pelvis", "chest", "head")
@@ -69,17 +62,17 @@ def hint(cloud: BodyCloud, view: View, problem: Problem, solution: Solution) -> 
     pixels = cloud.lens.project(np.maximum(keypoints @ view.rotation, (-np.inf, -np.inf, 0.1)))
     in_image = np.all((pixels >= 0) & (pixels < (cloud.lens.width, cloud.lens.height)), axis=1)
     if not in_image[_ANKLES].any():
-        return FEET_HIDDEN
+        return hints.FEET_HIDDEN
     if not in_image[_CROWN]:
-        return HEAD_HIDDEN
+        return hints.HEAD_HIDDEN
     if view.distance > _FARTHEST:
-        return TOO_FAR
+        return hints.TOO_FAR
     if not faces_sensor(solution):
-        return TURNED_AWAY
+        return hints.TURNED_AWAY
     places = view.to_grid(keypoints).astype(int).tolist()
     above_knees = slice(0, max(0, min(places[knee][1] for knee in _KNEES)))
     if np.count_nonzero(problem.guess.clutter[above_knees]) > _MOST_CLUTTER * len(problem.targets.points):
-        return CARRYING
+        return hints.CARRYING
 
     def seen(joint: int) -> bool:
         columns, rows = (
@@ -88,5 +81,5 @@ def hint(cloud: BodyCloud, view: View, problem: Problem, solution: Solution) -> 
         return bool(problem.targets.depth[rows, columns].any())
 
     if not (any(map(seen, _ANKLES)) and all(map(seen, _SPINE))):
-        return PARTLY_HIDDEN
-    return POOR_FIT if quality(solution) < _LEAST_QUALITY else None
+        return hints.PARTLY_HIDDEN
+    return hints.POOR_FIT if quality(solution) < _LEAST_QUALITY else None

@@ -3,11 +3,13 @@
 import math
 
 from capture.errors import InputError
+from fitting.hints import POOR_FIT
 from matching.decision import Candidate, Decision
 from matching.evidence import Estimate
 from matching.roster import Roster
 
 NOBODY = "nobody is in view"
+_TOO_STRAINED = 1.3  # such as a squat, in which even the enrolled seldom match
 _LEAD = math.log(100)  # how much likelier than the runner-up a person must be
 
 
@@ -38,6 +40,8 @@ def judge(estimate: Estimate, candidates: tuple[Candidate, ...], threshold: floa
     best, shown = candidates[0], candidates[:top]
     if estimate.hint:
         return Decision("retry", None, estimate.hint, best.score, shown, threshold)
+    if best.score < threshold and estimate.strain > _TOO_STRAINED:
+        return Decision("retry", None, POOR_FIT, best.score, shown, threshold)
     if best.score < threshold:
         return Decision("unknown", None, "the body is not alike enough", best.score, shown, threshold)
     if len(candidates) > 1 and best.score - candidates[1].score < _LEAD:

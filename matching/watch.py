@@ -1,5 +1,7 @@
 """Deciding about a track while it runs: as soon as the evidence suffices, and no more often than is safe."""
 
+import math
+
 from matching import verdict
 from matching.decision import Decision
 from matching.evidence import Evidence, Pool, strain
@@ -14,7 +16,10 @@ _CONTRADICTION_RATE = 0.05  # no more alike than this share of strangers: it is 
 
 
 class Watch:
-    """Every look is another chance for a stranger, so the looks' shares of the rate sum to one."""
+    """Every look is another chance for a stranger, so each gets a smaller share of the rate.
+
+    The shares may sum to more than one, because a look mostly repeats the evidence of the one before.
+    """
 
     def __init__(self) -> None:
         self._looks, self._next_look = 0, _FIRST_LOOK
@@ -45,7 +50,7 @@ class Watch:
     ) -> Decision | None:
         self._looks += 1
         self._next_look = evidence.usable_frames * 3 // 2 + 1
-        share = 3 / ((self._looks + 2) * (self._looks + 3))
+        share = 1 / math.sqrt(2 * self._looks + 2)
         decision = verdict.identify(roster, evidence.estimate(), stranger_rate * share, top=5)
         self._name, self._recent = decision.name, Pool()
         settled = decision.name or decision.score is None or evidence.usable_frames >= _SURE_LOOK

@@ -1,6 +1,7 @@
 """Make the bundled recordings: `python -m training.recordings`.
 
-With `--benchmark DIR`, write the same story there at 640x576, from the shipped model and without torch.
+With `--benchmark DIR`, write the same story there at 640x576, from the shipped model and without torch,
+and one more recording of the three together.
 """
 
 import argparse
@@ -20,6 +21,7 @@ from training.paths import ROOT
 from training.population import population
 from training.simulator import motions, sensors
 from training.simulator.outfits import Outfit, Person, dress
+from training.simulator.props import Mesh
 from training.simulator.room import FRAME_RATE, Room
 from training.simulator.stage import aimed_camera, place
 
@@ -27,7 +29,8 @@ SEED = 20
 NAMES = ("sim-a", "sim-b", "sim-c")
 _VISITORS = (0, 1, None, 2)  # None is the stranger
 _SPOT = 2.3
-_EMPTY_FRAMES = 6
+_TOGETHER_S = 8.0
+_EMPTY_FRAMES = 8
 # The bundled files keep every third frame, and coarse depths behind the people, to stay small.
 _BUNDLED_FRAME_STEP = 3
 _BACKGROUND_MM, _BACKGROUND_STEP_MM = 3300, 128
@@ -44,8 +47,7 @@ def write_story(folder: Path, bodies: list[Body], lens: Lens, compact: bool) -> 
     def film(outfit: Outfit, motion: motions.Motion, first: int) -> Iterator[DepthFrame]:
         dressed, frames = outfit.worn(rng), int(motion.duration_s * FRAME_RATE)
         for index in range(0, frames, step):
-            now = motion.at(index / FRAME_RATE)
-            yield room.frame(first + index, [place(dressed, outfit, now.pose, now.x, now.z, now.yaw).mesh])[0]
+            yield room.frame(first + index, [_mesh(dressed, outfit, motion, index)])[0]
 
     def save(path: Path, frames: Iterator[DepthFrame]) -> None:
         with RecordingWriter(path, overwrite=True) as writer:
@@ -78,8 +80,27 @@ def write_story(folder: Path, bodies: list[Body], lens: Lens, compact: bool) -> 
                 yield room.frame(index, [])[0]
                 index += step
 
+    def together() -> Iterator[DepthFrame]:
+        cast = [
+            (
+                outfit.worn(rng),
+                outfit,
+                motions.act(outfit.person, x, _SPOT + 0.3, 0, "stand", 0.5, _TOGETHER_S, rng),
+            )
+            for outfit, x in zip(outfits, (-1.05, 0, 1.05), strict=False)
+        ]
+        for index in range(int(_TOGETHER_S * FRAME_RATE)):
+            yield room.frame(index, [_mesh(*member, index) for member in cast])[0]
+
     save(folder / "visit.mcap", visits())
+    if not compact:
+        save(folder / "together.mcap", together())
     (folder / "visit.json").write_text(json.dumps(truth, indent=1) + "\n")
+
+
+def _mesh(dressed: Body, outfit: Outfit, motion: motions.Motion, frame: int) -> Mesh:
+    now = motion.at(frame / FRAME_RATE)
+    return place(dressed, outfit, now.pose, now.x, now.z, now.yaw).mesh
 
 
 def _coarsened(frame: DepthFrame) -> DepthFrame:

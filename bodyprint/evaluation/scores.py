@@ -46,7 +46,7 @@ class Evaluation:
 
 
 def chosen_metric(rows: list[Row], kind: str, seed: int) -> Metric:
-    """The shipped one, or that adapted in `batch`, or `online` as enrolling does, to every row that is not a probe."""
+    """Adapted to every row but the probes: in `batch`, `online` as enrolling does, or as `shipped`."""
     if kind == "shipped":
         return load_metric()
     known = [

@@ -22,8 +22,9 @@ PATIENCE_S = 90
 
 
 @pytest.fixture(autouse=True)
-def private_tmp(monkeypatch):
+def private_tmp(monkeypatch, tmp_path_factory):
     """Sockets and the default gallery stay away from the user's own. Short, because socket paths must be."""
+    tmp_path_factory.getbasetemp()  # or pytest makes its own folder inside this short-lived one
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as data:
         monkeypatch.setenv("TMPDIR", folder)
         monkeypatch.setenv("XDG_DATA_HOME", data)

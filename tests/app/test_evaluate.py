@@ -33,7 +33,7 @@ def test_evaluate_scores_a_manifest_and_writes_a_report(cli, manifest, tmp_path,
 
     monkeypatch.setattr("bodyprint.evaluation.readings._read", None)  # every fit must come from the cache
     assert cli("evaluate", manifest, "--out", out, "--json").lines == [first]
-    assert cli("evaluate", manifest, "--out", out, "--json", "--metric", "online").lines[0]["rank_1"] == 1
+    assert cli("evaluate", manifest, "--out", out, "--json", "--metric", "batch").lines[0]["rank_1"] == 1
 
 
 def test_a_probe_with_nobody_in_it_counts_as_a_miss(cli, manifest, tmp_path, truth):
@@ -78,3 +78,19 @@ def test_a_wrong_depth_scale_is_named_as_the_cause(cli, gallery, people):
         "identify", path, "--intrinsics", "240,240,166,174", "--depth-scale", 2000, "--gallery", gallery
     )
     assert "--depth-scale" in result.out + result.err
+
+
+def test_the_metric_follows_enrolment_and_removal(cli, tmp_path, people):
+    from matching.gallery import Gallery
+
+    gallery, (a, b, c) = Gallery(tmp_path / "gallery.db"), people.items()
+    cli("enroll", *a, "--gallery", gallery.path)
+    assert gallery.metric() is None
+    cli("enroll", *b, "--gallery", gallery.path)
+    assert gallery.metric() is not None
+    cli("enroll", *c, "--no-train", "--gallery", gallery.path)
+    assert cli("gallery", "train", "--online", "--gallery", gallery.path, "--json").lines[0]["views"] > 0
+    cli("gallery", "remove", c[0], "--gallery", gallery.path)
+    assert gallery.metric() is not None
+    cli("gallery", "remove", b[0], "--gallery", gallery.path)
+    assert gallery.metric() is None

@@ -5,7 +5,7 @@ import pytest
 
 from capture.segmenter import Segmenter
 from capture.sources import open_source
-from fitting import appraisal
+from fitting import hints
 from fitting.fitter import Fitter
 from fitting.measurements import measure_mm
 from fitting.model import OUTFIT_SIZE, SHAPE_SIZE, load_model
@@ -110,11 +110,11 @@ def big_bag(figure, rng):
     ("scene", "hint"),
     [
         ({}, None),
-        ({"yaw": np.pi}, appraisal.TURNED_AWAY),
-        ({"distance": 5.0}, appraisal.TOO_FAR),
-        ({"distance": 1.6, "camera": Camera(AZURE_BINNED, 1.3)}, appraisal.FEET_HIDDEN),
-        ({"distance": 1.6, "camera": Camera(AZURE_BINNED, 1.0, 0.45)}, appraisal.HEAD_HIDDEN),
-        ({"extra": big_bag}, appraisal.CARRYING),
+        ({"yaw": np.pi}, hints.TURNED_AWAY),
+        ({"distance": 5.0}, hints.TOO_FAR),
+        ({"distance": 1.6, "camera": Camera(AZURE_BINNED, 1.3)}, hints.FEET_HIDDEN),
+        ({"distance": 1.6, "camera": Camera(AZURE_BINNED, 1.0, 0.45)}, hints.HEAD_HIDDEN),
+        ({"extra": big_bag}, hints.CARRYING),
     ],
 )
 def test_a_bad_view_gets_its_hint(fitter, scene, hint):
