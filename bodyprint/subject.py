@@ -53,11 +53,10 @@ class Subject:
         if self.absence:
             raise InputError(self.absence)
         metric, template = load_metric(), self.evidence.estimate().coefficients[None]
+        same_person = metric.threshold(_SAME_PERSON_RATE)
         for rival in self.rivals:
             seen_as_well = rival.usable_frames > self.evidence.usable_frames / 2
-            if seen_as_well and metric.scores(rival.estimate(), template)[0] < metric.threshold(
-                _SAME_PERSON_RATE
-            ):
+            if seen_as_well and metric.scores(rival.estimate(), template)[0] < same_person:
                 raise InputError(
                     "no clear subject: several people take turns. Choose one with --start and --end."
                 )

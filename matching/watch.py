@@ -8,6 +8,7 @@ from matching.evidence import Evidence, Pool, strain
 from matching.roster import Roster
 
 _FIRST_LOOK = 4  # usable frames; each later look waits for half as many again
+_LONGEST_WAIT = 90
 _SURE_LOOK = 20  # usable frames before a near miss is called unknown
 _HINT_AFTER_S = 0.7
 _RECHECK_FRAMES = 30
@@ -49,7 +50,7 @@ class Watch:
         self, roster: Roster, evidence: Evidence, stranger_rate: float, must_answer: bool
     ) -> Decision | None:
         self._looks += 1
-        self._next_look = evidence.usable_frames * 3 // 2 + 1
+        self._next_look = evidence.usable_frames + min(evidence.usable_frames // 2 + 1, _LONGEST_WAIT)
         share = 1 / math.sqrt(2 * self._looks + 2)
         decision = verdict.identify(roster, evidence.estimate(), stranger_rate * share, top=5)
         self._name, self._recent = decision.name, Pool()

@@ -158,7 +158,7 @@ def test_an_end_time_ends_the_stream(plug_in):
     assert len(take(100, end_s=0.2)[0]) == 6
 
 
-def test_missing_pyk4a_names_the_extra(monkeypatch):
+def test_missing_pyk4a_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyk4a", None)
-    with pytest.raises(SensorError, match=r"bodyprint\[kinect\]"):
+    with pytest.raises(SensorError, match="pip install pyk4a"):
         open_source("kinect")
