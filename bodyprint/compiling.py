@@ -6,6 +6,8 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from bodyprint.bundled import enrolment_recordings
 from capture.cloud import BodyCloud
 from capture.segmenter import Segmenter
@@ -16,6 +18,7 @@ if TYPE_CHECKING:  # the capture process has no use for it
 
 FIRST_RUN = "First run: compiling for this machine. That can take a minute, and happens only once."
 
+_SHOULDER_TO_SHOULDER = 52  # pixels
 _log = logging.getLogger("bodyprint")
 
 
@@ -48,6 +51,10 @@ def warm_up_segmenter() -> list[BodyCloud]:
     headless = last.depth_mm.copy()  # a track that loses its head has a kernel of its own
     headless[: len(headless) // 2] = 0
     segmenter.step(replace(last, depth_mm=headless))
+    beside = np.roll(last.depth_mm, _SHOULDER_TO_SHOULDER, axis=1)  # and so have two people who touch
+    Segmenter().step(
+        replace(last, depth_mm=np.where(beside > 0, np.minimum(last.depth_mm, beside), last.depth_mm))
+    )
     return clouds
 
 

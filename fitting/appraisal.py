@@ -5,6 +5,7 @@ import numpy as np
 from capture.cloud import BodyCloud
 from fitting import hints
 from fitting.guess_format import KEYPOINTS
+from fitting.model import load_model
 from fitting.skeleton import joints_named
 from fitting.solver import COEFFICIENT_PART, Problem, Solution
 from fitting.view import View
@@ -17,6 +18,8 @@ _LEAST_BODY_SHARE = 0.3
 _UNSURE_GUESS, _HOPELESS_GUESS = 0.07, 0.14
 _LEFT_OF_TRUNK = joints_named("left_hip", "left_shoulder")
 _RIGHT_OF_TRUNK = joints_named("right_hip", "right_shoulder")
+_TOE = KEYPOINTS.index("left_toe")
+_STATURE = (1.3, 2.17)  # with shoes and hair
 _FARTHEST = 4.6
 _MOST_TURNED = np.radians(65)
 _MOST_CLUTTER = 0.15
@@ -36,6 +39,13 @@ def misfit(solution: Solution) -> float:
 
 def _oddness(solution: Solution) -> float:
     return float(np.square(solution.unknowns[COEFFICIENT_PART]).mean())
+
+
+def _stature(solution: Solution) -> float:
+    surface = load_model().surface
+    ends = [_CROWN, _TOE]
+    crown, toe = surface.mean[ends, 1] + surface.basis[ends, 1] @ solution.unknowns[COEFFICIENT_PART]
+    return float(toe - crown)
 
 
 def faces_sensor(solution: Solution) -> bool:
@@ -65,6 +75,8 @@ def hint(cloud: BodyCloud, view: View, problem: Problem, solution: Solution) -> 
         return hints.FEET_HIDDEN
     if not in_image[_CROWN]:
         return hints.HEAD_HIDDEN
+    if not _STATURE[0] < _stature(solution) < _STATURE[1]:
+        return hints.WRONG_SIZE
     if view.distance > _FARTHEST:
         return hints.TOO_FAR
     if not faces_sensor(solution):

@@ -1,6 +1,6 @@
 """Learn the shipped metric and its thresholds in simulation: `python -m training.metric`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +18,7 @@ _TRIPLETS = 60_000
 _HARDEST_OF = 8
 _TAIL = 0.01
 _RATE = 1.0
+# Simulated triplets helped across outfits, but cost real same-day accuracy, so that metric stays near I.
 _SAME_OUTFIT_ANCHORING, _OTHER_OUTFIT_ANCHORING = 1.0, 0.005
 
 
@@ -41,18 +42,13 @@ def learn_metric(people: list[PersonFits]) -> Metric:
         [person for person in people if person.team == team] for team in sorted({p.team for p in people})
     ]
 
-    def trials(
-        enrolled: Callable[[PersonFits], DayFits], seen: Callable[[PersonFits], DayFits]
-    ) -> list[Trials]:
-        return [_trials([(enrolled(person), seen(person)) for person in team]) for team in teams]
+    def trials(enrolled: int, seen: int) -> list[Trials]:
+        """By day; day 0 is the one in uniform."""
+        diaries = [[(person.uniform, *person.days) for person in team] for team in teams]
+        return [_trials([(days[enrolled], days[seen]) for days in team]) for team in diaries]
 
-    uniform = trials(lambda person: person.uniform, lambda person: person.uniform)
-    same_day = trials(lambda p: p.days[0], lambda p: p.days[0]) + trials(
-        lambda p: p.days[1], lambda p: p.days[1]
-    )
-    other_day = trials(lambda p: p.days[0], lambda p: p.days[1]) + trials(
-        lambda p: p.days[1], lambda p: p.days[0]
-    )
+    uniform = trials(0, 0)
+    same_day, other_day = trials(1, 1) + trials(2, 2), trials(1, 2) + trials(2, 1)
     same_outfit = _learn_ruler(uniform + same_day, uniform, _SAME_OUTFIT_ANCHORING, rng)
     other_outfit = _learn_ruler(other_day, uniform, _OTHER_OUTFIT_ANCHORING, rng)
     metric = Metric(same_outfit, other_outfit, np.empty(0), np.log(_RATES), _strangers(same_outfit, teams))

@@ -121,6 +121,18 @@ def test_a_bad_view_gets_its_hint(fitter, scene, hint):
     assert fitter.fit(generated(3, **scene)[0]).hint == hint
 
 
+@pytest.mark.parametrize("stature_mm", [1200, 2350])
+def test_a_wrong_scale_is_not_taken_for_a_child_or_a_giant(fitter, stature_mm):
+    cloud, shape, _ = generated(3)
+    factor = stature_mm / measure_mm(shape)["stature"]
+    wrong = replace(
+        cloud,
+        depth_mm=(cloud.depth_mm * factor).astype(np.uint16),
+        sensor_height=cloud.sensor_height * factor,
+    )
+    assert fitter.fit(wrong).hint == hints.WRONG_SIZE
+
+
 def test_tracking_is_as_good_as_starting_afresh(fitter, day_of):
     rng, tracker = np.random.default_rng(1), Fitter()
     clouds = list(Visit.acting(day_of(0), rng).clouds(range(60), Cut(), rng))
