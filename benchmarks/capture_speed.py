@@ -11,7 +11,6 @@ from typing import TypeVar
 
 import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from benchmarks.rooms import film, office, somebody
 from capture.cloud import BodyCloud
@@ -85,7 +84,6 @@ def time_recording(frames: list[DepthFrame], count: int, path: Path) -> None:
 
 def main() -> None:
     cv2.setNumThreads(1)
-    threadpool_limits(1)
     frames = gesturing(1)
     clouds = time_segmentation("one person", frames)
     time_segmentation("three people", gesturing(3))

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 
-from benchmarks.simulated import pooled
 from bodyprint.defaults import STRANGER_RATE
 from bodyprint.evaluation.manifest import Entry
 from bodyprint.evaluation.readings import reading_of
 from bodyprint.evaluation.scores import Row, chosen_metric, score
 from fitting.fitter import Fitter
 from fitting.rig import Body
+from matching.evidence import Evidence
 from training.population import population
 from training.simulator.camera import Camera
 from training.simulator.outfits import Person, dress
@@ -49,7 +49,7 @@ def one_group(number: int, bodies: list[Body], alike: bool) -> dict[str, tuple[f
             seen = {"first": whole[:1], "middle": [fitter.fit(clouds[len(clouds) // 2])], "all": whole}
             for frames, fits in seen.items():
                 used = whole if entry.role == "enroll" else fits
-                rows[frames].append((entry, reading_of(pooled([fit for fit in used if fit]))))
+                rows[frames].append((entry, reading_of(Evidence([fit for fit in used if fit]))))
     results = {}
     for frames, found in rows.items():
         usable = [row for row in found if row[0].role == "probe" or (row[1] and not row[1].estimate.hint)]

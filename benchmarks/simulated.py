@@ -70,13 +70,6 @@ def all_visits(variation: float, count: int) -> list[Visits]:
     return [visits for batch in Parallel(n_jobs=-1)(jobs) for visits in batch]
 
 
-def pooled(fits: list[BodyFit]) -> Evidence:
-    evidence = Evidence()
-    for fit in fits:
-        evidence.add(fit)
-    return evidence
-
-
 def named_while_running(roster: Roster, fits: list[BodyFit]) -> str | None:
     """As `run` would: with a look whenever one is due, of somebody who lingers."""
     watch, evidence = Watch(), Evidence()
@@ -92,7 +85,7 @@ def report(day: str, templates: F64, rosters: list[Roster], people: list[Visits]
     metric, count, estimates = (
         load_metric(),
         len(templates),
-        [pooled(fits).estimate() if fits else None for fits in visits],
+        [Evidence(fits).estimate() if fits else None for fits in visits],
     )
     scores = np.array(
         [metric.scores(each, templates) if each else np.full(count, -np.inf) for each in estimates]
@@ -143,7 +136,7 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=400, choices=range(40, 401, _BATCH), metavar="N")
     arguments = parser.parse_args()
     people = all_visits(arguments.variation, arguments.people)
-    seen = [(visits, pooled(visits[0])) for visits in people]
+    seen = [(visits, Evidence(visits[0])) for visits in people]
     people = [visits for visits, evidence in seen if evidence.usable_frames]
     print(f"{len(seen) - len(people)} of {len(seen)} people could not be enrolled")
     enrolments = [

@@ -139,9 +139,8 @@ class Recogniser:
                 if progress:
                     progress(count, frames.frame_count, None)
                 if sighting.fit:
-                    anybody, evidence = True, Evidence()
-                    evidence.add(sighting.fit)
-                    yield describe(evidence, self._matcher)
+                    anybody = True
+                    yield describe(Evidence([sighting.fit]), self._matcher)
         if not anybody:
             raise InputError(f"{source}: {NOBODY}.")
 

@@ -45,18 +45,14 @@ def adapt_in_turn(shipped: Metric, lessons: Lessons, seed: int = 0) -> F64 | Non
 def adapt(shipped: Metric, lessons: Lessons, online: bool, seed: int = 0) -> F64:
     """A projection for `Metric.with_projection`: learned afresh, or `online` from the new views."""
     rng, vectors = np.random.default_rng(seed), _anchored(shipped, lessons.views)
-    first = lessons.learned if online else 0
-    count = (
-        min(_ONLINE_TRIPLETS_PER_VIEW * (len(vectors) - first), _MOST_ONLINE_TRIPLETS)
-        if online
-        else _TRIPLETS
-    )
     chosen = triplets.from_identities(lessons.people, _TRIPLETS, rng, _HARDEST_OF, vectors)
     if not len(chosen):
         raise NothingToLearn("training needs at least two people, and two or more views of one of them")
-    pairs = learning.differences(vectors, chosen[(chosen >= first).any(axis=1)][:count])
     if not online:
+        pairs = learning.differences(vectors, chosen)
         return _calibrated(shipped, learning.learn_batch(*pairs, rng, rate=_RATE, anchoring=_ANCHORING))
+    count = min(_ONLINE_TRIPLETS_PER_VIEW * (len(vectors) - lessons.learned), _MOST_ONLINE_TRIPLETS)
+    pairs = learning.differences(vectors, chosen[(chosen >= lessons.learned).any(axis=1)][:count])
     anchor = shipped.same_outfit.projection
     change = (anchor if lessons.current is None else lessons.current) @ np.linalg.pinv(anchor)
     return _calibrated(shipped, learning.learn_online(change.T @ change, *pairs))

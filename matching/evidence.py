@@ -86,8 +86,10 @@ class Pool:
 class Evidence:
     """Any number of fits in fixed memory. Those with a hint count only while there is nothing better."""
 
-    def __init__(self) -> None:
+    def __init__(self, fits: Iterable[BodyFit] = ()) -> None:
         self.clear()
+        for fit in fits:
+            self.add(fit)
 
     def clear(self) -> None:
         self._usable, self._doubtful = Pool(), Pool()

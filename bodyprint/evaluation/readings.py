@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 from zipfile import BadZipFile
@@ -36,15 +37,13 @@ class Reading:
 
 
 def read_entry(
-    entry: Entry, frames: Frames, options: SourceOptions, zone: Zone, cache_folder: Path | None
+    entry: Entry, frames: Frames, options: SourceOptions, zone: Zone, cache_folder: Path
 ) -> Reading | None:
     """None if nobody is there. Only probes are cut down to one frame."""
     frames = frames if entry.role == "probe" else "all"
     options = replace(
         options, start_s=entry.start_s or options.start_s, end_s=entry.end_s or options.end_s, loop=False
     )
-    if cache_folder is None:
-        return _read(entry.source, frames, options, zone)
     path = cache_folder / f"{_fingerprint(entry.source, frames, options, zone)}.npz"
     try:
         return _load(path)
@@ -58,8 +57,8 @@ def read_entry(
 def _read(path: Path, frames: Frames, options: SourceOptions, zone: Zone) -> Reading | None:
     if frames != "all":
         with open_source(str(path), options) as source:
-            times = [frame.time_s for frame in source]
-        start_s = times[len(times) // 2 if frames == "middle" else 0]
+            times = [frame.time_s for frame in islice(source, 1 if frames == "first" else None)]
+        start_s = times[len(times) // 2]
         options = replace(options, start_s=start_s, end_s=start_s + _INSTANT_S)
     with open_source(str(path), options) as source:
         return reading_of(find_subject(source, zone, _fitter(), 0, None).evidence)

@@ -101,10 +101,6 @@ Each probe is also tried as a stranger, with its own person taken out of the gal
 <div class="cases">{"".join(_worst_cases(evaluation))}</div></html>"""
 
 
-def _genuine(evaluation: Evaluation) -> np.ndarray:
-    return np.array([[entry.person == name for name in evaluation.people] for entry, _ in evaluation.probes])
-
-
 def _plots(evaluation: Evaluation) -> "Figure":
     from matplotlib.figure import Figure
 
@@ -119,7 +115,7 @@ def _plots(evaluation: Evaluation) -> "Figure":
         cmc.locator_params(axis="x", integer=True)
     for axes, name in ((det, "det"), (recall, "precision_recall")):
         axes.plot(*curves.get(name, ()))
-    genuine, seen = _genuine(evaluation), np.isfinite(evaluation.scores)
+    genuine, seen = evaluation.genuine, np.isfinite(evaluation.scores)
     for label, chosen in (("same person", genuine & seen), ("another", ~genuine & seen)):
         if chosen.any():
             spread.hist(evaluation.scores[chosen], 40, density=True, alpha=0.6, label=label)
@@ -133,7 +129,7 @@ def _plots(evaluation: Evaluation) -> "Figure":
 
 def _worst_cases(evaluation: Evaluation) -> list[str]:
     """Those whose own score leads the best other by least; for strangers, those that score highest."""
-    genuine, scores = _genuine(evaluation), np.maximum(evaluation.scores, -1e3)
+    genuine, scores = evaluation.genuine, np.maximum(evaluation.scores, -1e3)
     leads = (scores * genuine).sum(axis=1) - np.where(genuine, -1e3, scores).max(axis=1)
     cases = []
     for index in np.argsort(leads, kind="stable")[:_WORST_CASES]:

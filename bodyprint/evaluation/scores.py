@@ -35,11 +35,12 @@ class Figure:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`scores` is (probes, people), and minus infinity where a probe showed nobody."""
+    """`scores` and `genuine` are (probes, people). A probe that showed nobody scores minus infinity."""
 
     probes: list[Row]
     people: list[str]
     scores: F64
+    genuine: retrieval.Hits
     decisions: list[Decision]
     figures: dict[str, Figure]
     curves: dict[str, F64]
@@ -99,7 +100,7 @@ def score(rows: list[Row], metric: Metric, stranger_rate: float, seed: int) -> E
         curves["det"] = np.array(retrieval.error_trade_off(scores.ravel(), genuine.ravel()))
         tally.statistic("eer", lambda weights: _equal_error(scores, genuine, weights), np.ones_like(enrolled))
     curves |= _all_against_all(probes, truth, metric, tally)
-    return Evaluation(probes, roster.people, scores, decisions, tally.figures, curves)
+    return Evaluation(probes, roster.people, scores, genuine, decisions, tally.figures, curves)
 
 
 def _roster(rows: list[Row], metric: Metric) -> Roster:

@@ -31,23 +31,16 @@ def visit(day_of):
     return fits
 
 
-def pooled(fits):
-    evidence = Evidence()
-    for fit in fits:
-        evidence.add(fit)
-    return evidence
-
-
 @pytest.fixture
 def gallery(tmp_path, visit):
     gallery = Gallery(tmp_path / "gallery.db")
     for person in ENROLLED:
-        gallery.add(str(person), [make_enrolment(pooled(visit(person, 0)))])
+        gallery.add(str(person), [make_enrolment(Evidence(visit(person, 0)))])
     return gallery
 
 
 def names(matcher, visit):
-    return [matcher.identify(pooled(visit(person))).name for person in (*ENROLLED, *STRANGERS)]
+    return [matcher.identify(Evidence(visit(person))).name for person in (*ENROLLED, *STRANGERS)]
 
 
 def follow(matcher, evidence, fits):
@@ -64,11 +57,14 @@ TRUTH = [*map(str, ENROLLED), *[None] * len(STRANGERS)]
 def test_the_enrolled_are_named_and_strangers_are_not(gallery, visit):
     matcher = Matcher(gallery, RATE)
     assert names(matcher, visit) == TRUTH
-    assert [matcher.verify("0", pooled(visit(person))).decision for person in (0, 1)] == ["match", "unknown"]
+    assert [matcher.verify("0", Evidence(visit(person))).decision for person in (0, 1)] == [
+        "match",
+        "unknown",
+    ]
 
 
 def test_the_threshold_tightens_with_the_gallery_and_the_rate(gallery, visit):
-    evidence = pooled(visit(0))
+    evidence = Evidence(visit(0))
     one_to_one = Matcher(gallery, RATE).verify("0", evidence).threshold
     assert (
         one_to_one
@@ -78,14 +74,14 @@ def test_the_threshold_tightens_with_the_gallery_and_the_rate(gallery, visit):
 
 
 def test_twins_in_the_gallery_get_a_warning_and_no_name(gallery, visit):
-    matcher, twin = Matcher(gallery, RATE), make_enrolment(pooled(visit(0, 0)))
-    assert matcher.lookalikes(twin) == ["0"] and matcher.lookalikes(make_enrolment(pooled(visit(5)))) == []
+    matcher, twin = Matcher(gallery, RATE), make_enrolment(Evidence(visit(0, 0)))
+    assert matcher.lookalikes(twin) == ["0"] and matcher.lookalikes(make_enrolment(Evidence(visit(5)))) == []
     gallery.add("twin", [twin])
-    assert matcher.identify(pooled(visit(0))).decision == "retry"
+    assert matcher.identify(Evidence(visit(0))).decision == "retry"
 
 
 def test_bad_views_give_candidates_but_no_name_and_no_enrolment(gallery, visit):
-    evidence = pooled(replace(fit, hint="face the sensor") for fit in visit(0))
+    evidence = Evidence(replace(fit, hint="face the sensor") for fit in visit(0))
     decision = Matcher(gallery, RATE).identify(evidence)
     assert (decision.decision, decision.reason, decision.candidates[0].name) == (
         "retry",
@@ -106,7 +102,7 @@ def test_a_name_lasts_through_bad_views_but_not_through_another_body(gallery, vi
 def test_a_running_track_notices_enrolment_and_removal(gallery, visit):
     matcher, evidence = Matcher(gallery, RATE), Evidence()
     assert set(follow(matcher, evidence, visit(5) * 20)) == {("unknown", None)}
-    gallery.add("new", [make_enrolment(pooled(visit(5, 0)))])
+    gallery.add("new", [make_enrolment(Evidence(visit(5, 0)))])
     assert follow(matcher, evidence, visit(5)[:1]) == [("match", "new")]
     gallery.remove("new")
     assert follow(matcher, evidence, visit(5)[:1]) == [("unknown", None)]
@@ -114,8 +110,8 @@ def test_a_running_track_notices_enrolment_and_removal(gallery, visit):
 
 def test_evidence_keeps_few_views_however_long_the_track(visit):
     fits = [replace(fit, cloud=replace(fit.cloud, time_s=float(at))) for at, fit in enumerate(visit(0) * 30)]
-    assert len(pooled(fits).views) == 8
-    np.testing.assert_allclose(pooled(fits).shape, pooled(visit(0)).shape, atol=1e-6)
+    assert len(Evidence(fits).views) == 8
+    np.testing.assert_allclose(Evidence(fits).shape, Evidence(visit(0)).shape, atol=1e-6)
 
 
 def test_a_large_gallery_finds_the_same_person(gallery, visit):
@@ -124,12 +120,12 @@ def test_a_large_gallery_finds_the_same_person(gallery, visit):
     roster = Roster(
         [f"crowd {index}" for index in range(len(crowd))] + people, np.r_[crowd, templates], load_metric()
     )
-    assert roster.search(pooled(visit(2)).estimate(), 1)[0].name == "2"
+    assert roster.search(Evidence(visit(2)).estimate(), 1)[0].name == "2"
 
 
 @pytest.mark.parametrize("online", [False, True])
 def test_training_moves_the_metric_but_not_the_nearest_strangers(gallery, visit, online):
-    gallery.add("lookalike", [make_enrolment(pooled(visit(0, 2)))])  # or every triplet is already met
+    gallery.add("lookalike", [make_enrolment(Evidence(visit(0, 2)))])  # or every triplet is already met
     gallery.train(lambda lessons: adapt(load_metric(), lessons, online))
     shipped, adapted = load_metric().same_outfit.projection, gallery.metric()
     assert np.abs(adapted - shipped).max() > 1e-4
@@ -143,6 +139,6 @@ def test_training_moves_the_metric_but_not_the_nearest_strangers(gallery, visit,
 
 def test_online_training_is_told_what_is_new(gallery, visit):
     before = gallery.train(lambda lessons: adapt(load_metric(), lessons, online=False))
-    gallery.add("new", [make_enrolment(pooled(visit(5, 0)))])
+    gallery.add("new", [make_enrolment(Evidence(visit(5, 0)))])
     after = gallery.train(lambda lessons: adapt(load_metric(), lessons, online=True))
     assert after.learned == len(before.people) and set(after.people[after.learned :]) == {"new"}
