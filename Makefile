@@ -2,7 +2,12 @@
 PYTHON ?= python3
 UV ?= .tools/bin/uv
 BIN := .venv/bin
-SYSTEM_LIBRARIES := apt-get update && apt-get install -y libgl1 libglib2.0-0
+LIBRARIES := libgl1 libglib2.0-0 libegl1 libgomp1 libusb-1.0-0
+TEST_PROGRAMS := chromium libpam-wrapper mosquitto pamtester
+
+# Root installs the Debian packages. Anybody else is told how.
+apt = { echo "Needed on Debian or Ubuntu: sudo apt-get install -y $(1)"; [ "$$(id -u)" = 0 ] && \
+    apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); }
 
 .PHONY: demo test lint env wheel
 
@@ -10,6 +15,7 @@ demo: env
 	$(BIN)/bodyprint demo
 
 test: env
+	@dpkg -s $(TEST_PROGRAMS) >/dev/null 2>&1 || $(call apt,$(TEST_PROGRAMS))
 	$(BIN)/pytest
 
 lint: env
@@ -23,9 +29,7 @@ wheel: $(UV)
 # --inexact keeps what the user added, such as the kinect extra.
 env: $(UV)
 	$(UV) sync --locked --inexact --python $(PYTHON)
-	@$(BIN)/python -c "import cv2" || { \
-	    echo "OpenCV needs system libraries. On Debian or Ubuntu: sudo sh -c '$(SYSTEM_LIBRARIES)'"; \
-	    [ "$$(id -u)" = 0 ] && set -x && $(SYSTEM_LIBRARIES); }
+	@$(BIN)/python -c "import cv2, open3d" || $(call apt,$(LIBRARIES))
 
 .tools/bin/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.11")'

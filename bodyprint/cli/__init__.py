@@ -20,14 +20,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (
-    pipeline.demo,
-    pipeline.run,
+    *pipeline.COMMANDS,
     people.enroll,
     people.identify,
     people.verify,
     recording.record,
-    inspection.segment,
-    inspection.fit,
+    *inspection.COMMANDS,
     evaluation.evaluate,
     doctor.doctor,
     pipeline.capture,

@@ -118,3 +118,6 @@ def _fit_text(source: str, record: Record, brief: bool) -> str:
         text += f" (unreliable: {record['hint']})"
     rows = [] if brief else [f"  {name:32}{mm:6.0f} mm" for name, mm in measurements.items()]
     return "\n".join([text, *rows])
+
+
+COMMANDS = (segment, fit)

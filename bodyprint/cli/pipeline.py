@@ -170,3 +170,6 @@ def _event_text(event: "Event") -> str:
     score = None if event.score is None else f"(score {event.score:.1f})"
     details = " ".join(part for part in (event.name, event.reason, score) if part)
     return f"{event.time_s:8.2f} s  track {event.track:<3} {event.event:11} {details}".rstrip()
+
+
+COMMANDS = (demo, run)
