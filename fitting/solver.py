@@ -1,6 +1,8 @@
 """Robust Gauss-Newton on pose, shape and outfit together, in a view's axes."""
 
 from dataclasses import dataclass
+from functools import cache
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import lapack
@@ -10,7 +12,7 @@ from fitting.first_guess import Guess
 from fitting.guess_format import KEYPOINTS
 from fitting.jacobian import FIRST_COEFFICIENT, SWELLING, UNKNOWNS, WIDTH, fill_rows, joint_motions
 from fitting.kinematics import F32, F64, pose_joints, skin
-from fitting.model import BodyModel
+from fitting.model import BodyModel, Surface
 from fitting.skeleton import HIGHEST, LOWEST, POSE_SIZE, POSTURE, joints_named
 from fitting.targets import Targets, gather_targets
 from fitting.view import COLUMNS, ROWS, View
@@ -40,8 +42,28 @@ class Stage:
     keypoint_weight: float = 0.1
 
 
+Scores = tuple[float, float, float]  # a Solution's `explained`, `residual` and `trespass`
+
+
+class Pairing(Protocol):
+    """What the model is fitted to: a depth view or a scan."""
+
+    def pair(
+        self,
+        found: terms.Terms,
+        surface: Surface,
+        points: F32,
+        transforms: F64,
+        swelling: float,
+        stage: Stage,
+    ) -> tuple[int, Scores]:
+        """Fills `found` for the first `points` of the surface, as now posed, and counts the terms."""
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """The pairing with one depth view."""
+
     guess: Guess
     targets: Targets
     up: F64
@@ -50,6 +72,47 @@ class Problem:
     @classmethod
     def of(cls, view: View, guess: Guess, sensor_height: float | None) -> "Problem":
         return cls(guess, gather_targets(view, guess), view.up, sensor_height)
+
+    def pair(
+        self,
+        found: terms.Terms,
+        surface: Surface,
+        points: F32,
+        transforms: F64,
+        swelling: float,
+        stage: Stage,
+    ) -> tuple[int, Scores]:
+        targets = self.targets
+        count = terms.keypoint_terms(
+            found, 0, points, self.guess.keypoints, self.guess.errors, stage.keypoint_weight
+        )
+        if not stage.skin_points:
+            return count, (0.0, 0.0, 0.0)
+        normals = skin(surface.normals[: len(points)], surface.bones, surface.weights, transforms, 0.0)
+        front = terms.sort_into_grid(points, normals, surface.regions, targets.focal, -2.0, 0.05)
+        rim = terms.sort_into_grid(points, normals, surface.regions, targets.focal, -0.55, 0.55)
+        count, explained, residual = terms.surface_terms(
+            found, count, points, normals, front, targets, stage.stride, stage.scale, _SURFACE_SIGMA**-2
+        )
+        count = terms.outline_terms(
+            found, count, points, normals, rim, targets, swelling, stage.scale, _OUTLINE_SIGMA**-2
+        )
+        on_skin = slice(3 * len(KEYPOINTS), count)
+        found.weights[on_skin] *= _trust(surface)[found.points[on_skin]]
+        count, trespass = terms.free_space_terms(
+            found, count, points, min(_FREE_SPACE_POINTS, len(points)), targets, _FREE_SPACE_SIGMA**-2
+        )
+        if self.sensor_height is not None:
+            count = terms.floor_terms(found, count, points, self.up, self.sensor_height, _FLOOR_SIGMA**-2)
+        return count, (explained, residual, trespass)
+
+
+@cache
+def _trust(surface: Surface) -> F32:
+    trust = np.ones(len(surface.mean), np.float32)
+    for name, share in _PART_TRUST.items():
+        trust[np.isin(surface.bones[:, 0], joints_named(name))] = share
+    return trust
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +132,6 @@ class Solver:
         self._model = model
         self._terms = terms.Terms.with_room(len(model.surface.mean) * 2 + ROWS * COLUMNS)
         self._rows = np.empty((len(self._terms.points), WIDTH), np.float32)
-        self._trust = np.ones(len(model.surface.mean), np.float32)
-        for name, trust in _PART_TRUST.items():
-            self._trust[np.isin(model.surface.bones[:, 0], joints_named(name))] = trust
         self._prior_mean, self._prior = np.zeros(UNKNOWNS), np.zeros((UNKNOWNS, UNKNOWNS))
         postures = model.poses[:, POSTURE]
         self._prior_mean[POSTURE] = postures.mean(axis=0)
@@ -80,13 +140,13 @@ class Solver:
         np.fill_diagonal(self._prior[COEFFICIENT_PART, COEFFICIENT_PART], 1)
         self._prior[SWELLING, SWELLING] = _SWELLING_SIGMA**-2
 
-    def solve(self, unknowns: F64, problem: Problem, stages: tuple[Stage, ...]) -> Solution:
+    def solve(self, unknowns: F64, problem: Pairing, stages: tuple[Stage, ...]) -> Solution:
         for stage in stages:
             solution = self._step(unknowns, problem, stage)
             unknowns = solution.unknowns
         return solution
 
-    def _step(self, unknowns: F64, problem: Problem, stage: Stage) -> Solution:
+    def _step(self, unknowns: F64, problem: Pairing, stage: Stage) -> Solution:
         model, surface, used = self._model, self._model.surface, len(KEYPOINTS) + stage.skin_points
         coefficients = unknowns[COEFFICIENT_PART]
         offsets = surface.basis[:used].reshape(3 * used, -1) @ coefficients.astype(np.float32)
@@ -94,7 +154,7 @@ class Solver:
         joints = rest[: len(model.mean_joints)].astype(np.float64)
         transforms, positions, axes = pose_joints(unknowns[:POSE_SIZE], joints)
         points = skin(rest, surface.bones, surface.weights, transforms, 1.0)
-        count, scores = self._pair(points, transforms, unknowns[SWELLING], problem, stage)
+        count, scores = problem.pair(self._terms, surface, points, transforms, unknowns[SWELLING], stage)
 
         rows, motions = self._rows[:count], joint_motions(transforms, positions, axes, model.joint_basis)
         fill_rows(
@@ -119,32 +179,3 @@ class Solver:
         return Solution(
             unknowns if failed else unknowns - step, information, points[: len(KEYPOINTS)], *scores
         )
-
-    def _pair(
-        self, points: F32, transforms: F64, swelling: float, problem: Problem, stage: Stage
-    ) -> tuple[int, tuple[float, float, float]]:
-        found, surface, targets = self._terms, self._model.surface, problem.targets
-        count = terms.keypoint_terms(
-            found, 0, points, problem.guess.keypoints, problem.guess.errors, stage.keypoint_weight
-        )
-        if not stage.skin_points:
-            return count, (0.0, 0.0, 0.0)
-        normals = skin(surface.normals[: len(points)], surface.bones, surface.weights, transforms, 0.0)
-        front = terms.sort_into_grid(points, normals, surface.regions, targets.focal, -2.0, 0.05)
-        rim = terms.sort_into_grid(points, normals, surface.regions, targets.focal, -0.55, 0.55)
-        count, explained, residual = terms.surface_terms(
-            found, count, points, normals, front, targets, stage.stride, stage.scale, _SURFACE_SIGMA**-2
-        )
-        count = terms.outline_terms(
-            found, count, points, normals, rim, targets, swelling, stage.scale, _OUTLINE_SIGMA**-2
-        )
-        on_skin = slice(3 * len(KEYPOINTS), count)
-        found.weights[on_skin] *= self._trust[found.points[on_skin]]
-        count, trespass = terms.free_space_terms(
-            found, count, points, min(_FREE_SPACE_POINTS, len(points)), targets, _FREE_SPACE_SIGMA**-2
-        )
-        if problem.sensor_height is not None:
-            count = terms.floor_terms(
-                found, count, points, problem.up, problem.sensor_height, _FLOOR_SIGMA**-2
-            )
-        return count, (explained, residual, trespass)
