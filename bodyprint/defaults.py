@@ -4,9 +4,11 @@ from pathlib import Path
 
 LIVE_SOURCE = "kinect"
 STRANGER_RATE = 0.001
+LOGIN_STRANGER_RATES = (0.0001, 0.001, 0.01)  # those at which benchmarks.login measures
 TOP_CANDIDATES = 5
 VERIFIED_GALLERY_SIZE = 150
 LIVE_PATIENCE_S = 30.0
+CONFIG_PATH = Path("/etc/bodyprint/config.toml")
 
 
 def gallery_path(chosen: Path | str | None) -> Path:

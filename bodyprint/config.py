@@ -1,0 +1,148 @@
+"""The one configuration file, with a table for each topic. config.toml beside this explains every key."""
+
+import ipaddress
+import re
+import tomllib
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from bodyprint.defaults import LOGIN_STRANGER_RATES, STRANGER_RATE
+from capture.calibration import DEFAULT_DEPTH_MODE, depth_mode_named
+from capture.errors import InputError
+from capture.zone import Zone
+
+TEMPLATE = Path(__file__).with_name("config.toml")
+_MAX_BYTES = 2**20
+# Remote services, and stacks that other services include.
+_NEVER_SERVICES = (
+    "common-*",
+    "system-*",
+    "*-auth",
+    "other",
+    "ssh*",
+    "remote",
+    "*ftp*",
+    "xrdp*",
+    "bodyprint*",
+)
+
+Days = Annotated[int, Meta(ge=1, le=3650)]
+Text = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]*\Z", max_length=4096)]
+
+
+class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A table's `__post_init__` may raise ValueError or InputError."""
+
+
+class SensorTable(Table, frozen=True):
+    serial: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9-]*\Z")] = ""
+    depth_mode: str = DEFAULT_DEPTH_MODE
+
+    def __post_init__(self) -> None:
+        depth_mode_named(self.depth_mode)
+
+
+class ZoneTable(Table, frozen=True):
+    near_m: float = 1.5  # beyond a person seated at the sensor
+    far_m: float = Zone.far_m
+    left_m: float = Zone.left_m
+    right_m: float = Zone.right_m
+
+    def __post_init__(self) -> None:
+        self.as_zone()
+
+    def as_zone(self) -> Zone:
+        return Zone(self.near_m, self.far_m, self.left_m, self.right_m)
+
+
+class LoginTable(Table, frozen=True):
+    services: tuple[str, ...] = ("login", "gdm-password", "lightdm", "sddm", "sudo", "sudo-i")
+    screen_lockers: tuple[str, ...] = (
+        "cinnamon-screensaver",
+        "i3lock",
+        "kde",
+        "mate-screensaver",
+        "swaylock",
+        "xfce4-screensaver",
+        "xscreensaver",
+    )
+    stranger_rate: float = STRANGER_RATE
+    step_back_s: Annotated[float, Meta(ge=3, le=30)] = 12.0
+    speech: tuple[Text, ...] = ("espeak-ng",)
+
+    def __post_init__(self) -> None:
+        if self.stranger_rate not in LOGIN_STRANGER_RATES:
+            raise ValueError(f"stranger_rate must be one whose errors were measured: {LOGIN_STRANGER_RATES}")
+        for service in self.allowlist:
+            if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,63}", service):
+                raise ValueError(f"{service!r} is not the name of a PAM service")
+            if any(fnmatchcase(service, pattern) for pattern in _NEVER_SERVICES):
+                raise ValueError(f"{service!r} is remote or shared by other services, and cannot be allowed")
+
+    @property
+    def allowlist(self) -> tuple[str, ...]:
+        return self.services + self.screen_lockers
+
+
+class PrivacyTable(Table, frozen=True):
+    consent_days: Days = 365
+    warning_days: Days = 30
+    audit_days: Days = 90
+
+
+class MqttTable(Table, frozen=True):
+    host: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_.:-]*\Z", max_length=253)] = ""
+    topic: Text = "bodyprint"
+    tls: bool | None = None
+    port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    ca_file: Text = ""
+    username: Text = ""
+    password_file: Text = ""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[^$+#][^+#]*", self.topic):
+            raise ValueError("topic cannot be empty, start with $, or hold + or #")
+        if self.host.count(":") == 1:
+            raise ValueError("host is the name alone; give the port as `port`")
+        if self.password_file and not self.username:
+            raise ValueError("password_file needs a username")
+
+    @property
+    def uses_tls(self) -> bool:
+        if self.tls is not None:
+            return self.tls
+        try:
+            is_here = self.host == "localhost" or ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            is_here = False
+        return bool(self.ca_file) or not is_here
+
+
+class Config(Table, frozen=True):
+    sensor: SensorTable = SensorTable()
+    zone: ZoneTable = ZoneTable()
+    login: LoginTable = LoginTable()
+    privacy: PrivacyTable = PrivacyTable()
+    mqtt: MqttTable = MqttTable()
+
+
+def load_config(path: Path, *, required: bool = True) -> Config:
+    """Unless the file is `required`, its absence means the defaults."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+        if len(data) > _MAX_BYTES:
+            raise InputError(f"it is over the limit of {_MAX_BYTES} bytes")
+        return msgspec.convert(tomllib.loads(data.decode("utf-8-sig")), Config)
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and not required:
+            return Config()
+        raise InputError(f"cannot read the config {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"the config {path} is not UTF-8: save it again in that encoding") from error
+    except (ValueError, msgspec.ValidationError, InputError, RecursionError) as error:
+        raise InputError(f"in the config {path}: {str(error).replace('`$.', '`')}") from error

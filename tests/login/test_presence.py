@@ -1,0 +1,133 @@
+import json
+import queue
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import zmq
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from bodyprint.config import MqttTable
+from bodyprint.events import Event
+from bodyprint.failures import ProcessError
+from bodyprint.presence import open_presence
+
+SENSOR, NAME = "desk/#1+", 'Zoë "+/#'
+VISIT = [
+    Event("arrived", SENSOR, 4, 0.0),
+    Event("hint", SENSOR, 4, 0.5, reason="face the sensor"),
+    Event("unknown", SENSOR, 4, 0.7, score=2.0),
+    Event("identified", SENSOR, 4, 1.0, NAME, 12.5),
+    Event("left", SENSOR, 4, 2.0, NAME),
+]
+HEARD = [("arrived", None), ("identified", NAME), ("left", NAME)]
+
+
+@pytest.fixture
+def path():
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder) / "presence"
+
+
+@pytest.fixture
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def mosquitto(folder, port, *settings):
+    config = folder / "mosquitto.conf"
+    config.write_text("\n".join(["user root", f"listener {port} 127.0.0.1", *settings]))
+    with subprocess.Popen(["/usr/sbin/mosquitto", "-c", config], stderr=subprocess.PIPE, text=True) as broker:
+        try:
+            assert any("running" in line for line in broker.stderr)
+            yield
+        finally:
+            broker.terminate()
+
+
+@contextmanager
+def listening(port, password=None):
+    heard, client = queue.Queue(), Client(CallbackAPIVersion.VERSION2)
+    if password:
+        client.username_pw_set("office", password)
+    client.on_subscribe = lambda *_: heard.put(None)
+    client.on_message = lambda _client, _data, message: heard.put(message)
+    client.connect("127.0.0.1", port)
+    client.subscribe("#", qos=1)
+    client.loop_start()
+    heard.get(timeout=30)
+    yield lambda: heard.get(timeout=30)
+    client.disconnect()
+    client.loop_stop()
+
+
+def over_zeromq(path, events):
+    with zmq.Context() as context, context.socket(zmq.SUB) as subscriber:
+        with open_presence(path, MqttTable()) as presence:
+            assert path.stat().st_mode & 0o777 == 0o600
+            subscriber.subscribe(b"")
+            subscriber.connect(f"ipc://{path}")
+            while not subscriber.poll(20):
+                presence.publish(Event("arrived", "hello", 0, 0.0))
+            for event in [*events, Event("left", "goodbye", 0, 0.0)]:
+                presence.publish(event)
+            heard = []
+            while not heard or heard[-1]["sensor"] != "goodbye":
+                topic, payload = subscriber.recv_multipart()
+                heard.append(json.loads(payload))
+                assert topic.decode() == heard[-1]["event"]
+        assert list(path.parent.iterdir()) == []
+    return [each for each in heard if each["sensor"] == SENSOR]
+
+
+def test_a_visit_is_published_without_scores(path):
+    heard = over_zeromq(path, VISIT)
+    assert [(each["event"], each["name"]) for each in heard] == HEARD
+    assert not any("score" in each for each in heard)
+
+
+def test_a_track_that_loses_its_name_has_left(path):
+    heard = over_zeromq(path, [*VISIT[:4], Event("unknown", SENSOR, 4, 1.5), Event("left", SENSOR, 4, 2.0)])
+    assert [(each["event"], each["name"]) for each in heard] == [*HEARD, ("arrived", None), ("left", None)]
+
+
+def test_a_second_publisher_cannot_take_the_socket(path):
+    with (
+        open_presence(path, MqttTable()),
+        pytest.raises(ProcessError, match="already"),
+        open_presence(path, MqttTable()),
+    ):
+        pass
+
+
+def test_mqtt_gets_the_visit_and_text_stays_text(path, port, tmp_path):
+    (tmp_path / "password").write_text("s3cret\r\n")
+    subprocess.run(["mosquitto_passwd", "-c", "-b", tmp_path / "users", "office", "s3cret"], check=True)
+    settings = MqttTable("127.0.0.1", port=port, username="office", password_file=str(tmp_path / "password"))
+    with mosquitto(tmp_path, port, f"password_file {tmp_path / 'users'}"), listening(port, "s3cret") as hear:
+        with open_presence(path, settings) as presence:
+            for event in VISIT:
+                presence.publish(event)
+            messages = [hear() for _ in HEARD]
+        assert [each.topic for each in messages] == [f"bodyprint/desk%2F%231%2B/{kind}" for kind, _ in HEARD]
+        assert [json.loads(each.payload)["name"] for each in messages] == [name for _, name in HEARD]
+
+
+def test_a_broker_that_starts_late_holds_nothing_up(path, port, tmp_path, caplog):
+    with open_presence(path, MqttTable("127.0.0.1", port=port)) as presence:
+        deadline = time.monotonic() + 30
+        while "cannot be reached" not in caplog.text:
+            assert time.monotonic() < deadline
+            presence.publish(VISIT[0])
+            time.sleep(0.02)
+        with mosquitto(tmp_path, port, "allow_anonymous true"), listening(port) as hear:
+            presence.publish(VISIT[-1])
+            while not hear().topic.endswith("/left"):
+                pass
