@@ -10,53 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
 from fitting.kinematics import F32, F64
 from matching.evidence import Estimate
+from matching.rulers import OtherOutfit, SameOutfit
 
 METRIC_PATH = Path(__file__).with_name("assets") / "metric.npz"
-DOUBT = 0.5  # how much of a fit's own covariance is added to the usual variation of one person
 MARGIN = 8.0  # the triplet margin, in whitened squared distance
-_STRAIN_AT_EASE, _FRAMES_OF_A_VISIT = 0.4, 10.0
-_NEAREST = 0.05  # squared distances below this say no more, and zero has no logarithm
-
-
-@dataclass(frozen=True, eq=False)
-class Ruler:
-    """Measures against one kind of variation within a person.
-
-    `whitening` turns that variation, with a typical fit's doubt, into the identity; `variation` is its part
-    of that identity. `projection` is the paper's L in those coordinates.
-    `weights` turn `features` into a score.
-    """
-
-    whitening: F64
-    variation: F64
-    projection: F64
-    weights: F64
-
-    def bodyprint(self, coefficients: F32 | F64) -> F64:
-        return coefficients @ (self.projection @ self.whitening).T
-
-    def typical_estimate(self, coefficients: F32 | F64) -> Estimate:
-        """Stored coefficients as a probe: that of a well-seen person standing at ease."""
-        colouring = np.linalg.inv(self.whitening)
-        covariance = colouring @ (np.eye(len(colouring)) - self.variation) @ colouring.T / DOUBT
-        return Estimate(coefficients.astype(np.float64), covariance, _STRAIN_AT_EASE, _FRAMES_OF_A_VISIT)
-
-    def whitened(self, estimate: Estimate, templates: F32 | F64) -> F64:
-        """Differences from each template, shrunk in the directions that this probe saw badly."""
-        spread = self.variation + DOUBT * self.whitening @ estimate.covariance @ self.whitening.T
-        root, _ = lapack.dpotrf(spread, lower=True)
-        differences = self.whitening @ (templates - estimate.coefficients).T
-        return np.asarray(lapack.dtrtrs(root, differences, lower=True)[0].T)
-
-    def features(self, estimate: Estimate, templates: F32 | F64) -> F64:
-        squared = np.square(self.whitened(estimate, templates) @ self.projection.T).sum(axis=1)
-        features = np.tile([0.0, 1.0, estimate.strain, 1 / estimate.frames], (len(templates), 1))
-        features[:, 0] = np.log(squared + _NEAREST)
-        return features
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +27,8 @@ class Metric:
     which a metric that was adapted to a gallery is brought back to the same thresholds.
     """
 
-    same_outfit: Ruler
-    other_outfit: Ruler
+    same_outfit: SameOutfit
+    other_outfit: OtherOutfit
     thresholds: F64
     log_rates: F64
     strangers: F32
@@ -94,10 +54,8 @@ class Metric:
 
     def save(self) -> None:
         arrays: dict[str, Any] = {"thresholds": self.thresholds, "log_rates": self.log_rates}
-        for field in fields(Ruler):
-            arrays[field.name] = [
-                getattr(ruler, field.name) for ruler in (self.same_outfit, self.other_outfit)
-            ]
+        for ruler in (self.same_outfit, self.other_outfit):
+            arrays |= {f"{type(ruler).__name__}.{name}": array for name, array in vars(ruler).items()}
         np.savez_compressed(METRIC_PATH, strangers=self.strangers.astype(np.float16), **arrays)
 
 
@@ -105,8 +63,10 @@ class Metric:
 def load_metric() -> Metric:
     with np.load(METRIC_PATH) as stored:
         same, other = (
-            Ruler(*arrays) for arrays in zip(*(stored[field.name] for field in fields(Ruler)), strict=True)
+            [stored[f"{kind.__name__}.{field.name}"] for field in fields(kind)]
+            for kind in (SameOutfit, OtherOutfit)
         )
+        strangers = stored["strangers"].astype(np.float32)
         return Metric(
-            same, other, stored["thresholds"], stored["log_rates"], stored["strangers"].astype(np.float32)
+            SameOutfit(*same), OtherOutfit(*other), stored["thresholds"], stored["log_rates"], strangers
         )

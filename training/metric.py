@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
+from scipy.linalg import eigh
 
+from fitting.fit import BodyFit
 from fitting.kinematics import F64
 from fitting.model import COEFFICIENTS
 from matching import learning
 from matching.evidence import Estimate, Pool
-from matching.scoring import DOUBT, MARGIN, Metric, Ruler
+from matching.rulers import DOUBT, OtherOutfit, SameOutfit
+from matching.scoring import MARGIN, Metric
 from training.metric_fits import DayFits, PersonFits, metric_fits
 
 SEED = 40
@@ -18,8 +22,8 @@ _TRIPLETS = 60_000
 _HARDEST_OF = 8
 _TAIL = 0.01
 _RATE = 1.0
-# Simulated triplets helped across outfits, but cost real same-day accuracy, so that metric stays near I.
-_SAME_OUTFIT_ANCHORING, _OTHER_OUTFIT_ANCHORING = 1.0, 0.005
+_ANCHORING = 1.0  # going far on simulated triplets cost real accuracy
+_ACTING_SHARE = 0.2  # of the other-day variation; most people stand to be recognised
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +46,11 @@ def learn_metric(people: list[PersonFits]) -> Metric:
         [person for person in people if person.team == team] for team in sorted({p.team for p in people})
     ]
 
-    def trials(enrolled: int, seen: int) -> list[Trials]:
-        """By day; day 0 is the one in uniform."""
-        diaries = [[(person.uniform, *person.days) for person in team] for team in teams]
-        return [_trials([(days[enrolled], days[seen]) for days in team]) for team in diaries]
-
-    uniform = trials(0, 0)
-    same_day, other_day = trials(1, 1) + trials(2, 2), trials(1, 2) + trials(2, 1)
-    same_outfit = _learn_ruler(uniform + same_day, uniform, _SAME_OUTFIT_ANCHORING, rng)
-    other_outfit = _learn_ruler(other_day, uniform, _OTHER_OUTFIT_ANCHORING, rng)
+    uniform = [_trials([person.uniform for person in team]) for team in teams]
+    same_day = [_trials([person.days[day] for person in team]) for day in range(2) for team in teams]
+    same_outfit, other_outfit = _learn_same_outfit(uniform + same_day, rng), _learn_other_outfit(people)
+    same_outfit = replace(same_outfit, weights=_tail_weights(same_outfit, uniform))
+    other_outfit = replace(other_outfit, weights=_tail_weights(other_outfit, uniform))
     metric = Metric(same_outfit, other_outfit, np.empty(0), np.log(_RATES), _strangers(same_outfit, teams))
     scores = np.concatenate(
         [
@@ -61,22 +61,43 @@ def learn_metric(people: list[PersonFits]) -> Metric:
     return replace(metric, thresholds=np.quantile(scores, 1 - _RATES))
 
 
-def _trials(days: list[tuple[DayFits, DayFits]]) -> Trials:
-    probes = [(owner, probe) for owner, pair in enumerate(days) for probe in _probes(*pair)]
-    templates = np.array([Pool(enrolled.standing).estimate().coefficients for enrolled, _ in days])
+def _trials(days: list[DayFits]) -> Trials:
+    probes = [(owner, probe) for owner, day in enumerate(days) for probe in _probes(day)]
+    templates = np.array([_pooled(day.standing) for day in days])
     return Trials(templates, [probe for _, probe in probes], [owner for owner, _ in probes])
 
 
-def _probes(enrolled: DayFits, seen: DayFits) -> Iterator[Estimate]:
-    for visit in (seen.acting,) if seen is enrolled else (seen.acting, seen.standing):
-        if usable := [fit for fit in visit if fit.hint is None]:
-            yield Pool(usable).estimate()
-            yield from (Pool([fit]).estimate() for fit in usable)
+def _probes(day: DayFits) -> Iterator[Estimate]:
+    if usable := _usable(day.acting):
+        yield Pool(usable).estimate()
+        yield from (Pool([fit]).estimate() for fit in usable)
 
 
-def _learn_ruler(
-    genuine: list[Trials], strangers: list[Trials], anchoring: float, rng: np.random.Generator
-) -> Ruler:
+def _usable(fits: list[BodyFit]) -> list[BodyFit]:
+    return [fit for fit in fits if fit.hint is None]
+
+
+def _pooled(fits: list[BodyFit]) -> F64:
+    return Pool(fits).estimate().coefficients
+
+
+def _learn_other_outfit(people: list[PersonFits]) -> OtherOutfit:
+    """The axes on which bodies and days are both uncorrelated."""
+    standing, changes_standing, changes_acting = [], [], []
+    for person in people:
+        days = [(_pooled(day.standing), _usable(day.acting)) for day in (*person.days, person.uniform)]
+        standing += [template for template, _ in days[:-1]]
+        for (template, _), (other, acting) in permutations(days, 2):
+            changes_standing.append(other - template)
+            changes_acting += [_pooled(acting) - template] if acting else []
+    within = np.cov(changes_standing, rowvar=False)
+    between = 2 * np.cov(standing, rowvar=False) - within
+    ratios, axes = eigh(between, within + _ACTING_SHARE * (np.cov(changes_acting, rowvar=False) - within))
+    ratios = np.maximum(ratios[::-1], 0)
+    return OtherOutfit(np.ascontiguousarray(axes.T[::-1]), ratios / (1 + ratios), np.empty(0))
+
+
+def _learn_same_outfit(genuine: list[Trials], rng: np.random.Generator) -> SameOutfit:
     probes = [probe for each in genuine for probe in each.probes]
     own = np.concatenate([each.templates[each.owners] for each in genuine])
     variation = _robust_covariance(own - [probe.coefficients for probe in probes])
@@ -84,10 +105,8 @@ def _learn_ruler(
         variation + DOUBT * np.mean([probe.covariance for probe in probes], axis=0)
     )
     whitening = vectors / np.sqrt(values) @ vectors.T
-    ruler = Ruler(whitening, whitening @ variation @ whitening.T, np.eye(COEFFICIENTS), np.empty(0))
-    ruler = replace(ruler, projection=learning.projection(_triplet_metric(ruler, genuine, anchoring, rng)))
-
-    return replace(ruler, weights=_tail_weights(ruler, strangers))
+    ruler = SameOutfit(whitening, whitening @ variation @ whitening.T, np.eye(COEFFICIENTS), np.empty(0))
+    return replace(ruler, projection=learning.projection(_triplet_metric(ruler, genuine, rng)))
 
 
 def _robust_covariance(differences: F64, freedom: float = 3.0) -> F64:
@@ -99,7 +118,7 @@ def _robust_covariance(differences: F64, freedom: float = 3.0) -> F64:
     return scatter
 
 
-def _triplet_metric(ruler: Ruler, group: list[Trials], anchoring: float, rng: np.random.Generator) -> F64:
+def _triplet_metric(ruler: SameOutfit, group: list[Trials], rng: np.random.Generator) -> F64:
     """Algorithm 1, on each probe's own template and one of the nearest others."""
     alike, unlike = [], []
     for each in group:
@@ -111,10 +130,10 @@ def _triplet_metric(ruler: Ruler, group: list[Trials], anchoring: float, rng: np
             unlike += list(differences[rivals])
     chosen = rng.permutation(len(alike))[:_TRIPLETS]
     near, far = (np.array(rows)[chosen] / MARGIN**0.5 for rows in (alike, unlike))
-    return learning.learn_batch(near, far, rng, rate=_RATE, anchoring=anchoring)
+    return learning.learn_batch(near, far, rng, rate=_RATE, anchoring=_ANCHORING)
 
 
-def _tail_weights(ruler: Ruler, group: list[Trials]) -> F64:
+def _tail_weights(ruler: SameOutfit | OtherOutfit, group: list[Trials]) -> F64:
     """Weights under which a score is minus the logarithm of the chance that a stranger does as well."""
     tables = [np.array([ruler.features(probe, each.templates) for probe in each.probes]) for each in group]
     features = np.concatenate([table[~each.genuine()] for table, each in zip(tables, group, strict=True)])
@@ -130,12 +149,11 @@ def _tail_weights(ruler: Ruler, group: list[Trials]) -> F64:
     return np.append(-slope, slope * shift - (np.log(_TAIL), 0, 0))
 
 
-def _strangers(ruler: Ruler, teams: list[list[PersonFits]]) -> np.ndarray:
+def _strangers(ruler: SameOutfit, teams: list[list[PersonFits]]) -> np.ndarray:
     days = [[person.uniform for person in team if person.uniform.acting] for team in teams]
     size = min(map(len, days))
     visits = [
-        [[Pool(visit).estimate().coefficients for visit in (day.acting, day.standing)] for day in team[:size]]
-        for team in days
+        [[_pooled(visit) for visit in (day.acting, day.standing)] for day in team[:size]] for team in days
     ]
     return np.asarray(np.moveaxis(np.array(visits), 2, 0) @ ruler.whitening.T, np.float32)
 
