@@ -1,4 +1,4 @@
-"""How this package compiles its hot loops."""
+"""How hot loops are compiled."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -20,4 +20,14 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """A function that only kernels call. It may not allocate; in return, passing it arrays costs nothing."""
     register_jitable(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    return function
+
+
+def fast_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered and vectorised. It must meet no NaN or infinity."""
+    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=True, **_OPTIONS)(function))
+
+
+def fast_helper(function: Function) -> Function:
+    register_jitable(no_cpython_wrapper=True, _nrt=False, fastmath=True, **_OPTIONS)(function)
     return function

@@ -33,6 +33,10 @@ class Guess:
             self.keypoints[OTHER_SIDE_KEYPOINTS], errors, self.region_logits[OTHER_SIDE_REGIONS], self.clutter
         )
 
+    def carried_to(self, view: View, keypoints: F64) -> "Guess":
+        """For a moment later. A view follows the body's centre, so its cells still show much the same."""
+        return Guess(keypoints, self.errors, self.region_logits, self.clutter & view.filled)
+
 
 def guess(view: View) -> Guess:
     outputs = ["keypoints", "log_errors", "regions", "clutter"]

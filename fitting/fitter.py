@@ -1,6 +1,6 @@
 """Clouds to fits: from nothing, or from the same track's last frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 from capture.cloud import BodyCloud
 from fitting import appraisal
-from fitting.first_guess import guess
+from fitting.first_guess import Guess, guess
 from fitting.fit import BodyFit
 from fitting.jacobian import UNKNOWNS
 from fitting.kinematics import F64
@@ -24,13 +24,16 @@ _ROUGH = (
 )
 _FINE = (*[Stage(3000, 1, 0.02, 0.3)] * 2, *[Stage(3000)] * 4)
 _TRACKING = (Stage(1000, 3, 0.035, 1.0), Stage(3000, 1, 0.02, 0.3), Stage(3000))
+_COASTING = (Stage(1000, 3, 0.03, 0.1), Stage(3000))
 _HOLDING = (Stage(3000),)  # enough while somebody keeps still
 _STILL, _STIRRED_MM = 0.02, 0.7
 _LONGEST_GAP_S = 0.5
+_COASTING_S, _COASTING_QUALITY = 0.15, 0.9
+_MOMENTUM, _MOMENTUM_S = 0.6, 0.08  # how much of a movement is expected to go on, and for how long
 _SECOND_LOOK_S = 0.3
 _LOST_QUALITY = 0.65  # of the track's recent best
 _MEMORY = 0.99  # how much of that best is left a frame later
-_REFRESH_FRAMES = 45
+_REFRESH_FRAMES, _SURE_QUALITY, _DISAGREEMENT = 45, 0.9, 0.15
 _DOUBTFUL_START = 0.5
 _TURNING_COST = 0.02
 
@@ -40,7 +43,11 @@ class _Track:
     fit: BodyFit
     unknowns: F64  # in camera axes, like the keypoints
     keypoints: F64
+    pose_speeds: F64
+    keypoint_speeds: F64
     still: bool
+    guess: Guess
+    guessed_s: float
     usual_quality: float
     frames_since_cold: int
 
@@ -79,31 +86,49 @@ class Fitter:
         if not cloud.depth_mm.any():
             return None
         view = look_at(cloud)
+        if last and abs(cloud.time_s - last.fit.cloud.time_s) > _LONGEST_GAP_S:
+            last = None
+        if last and (coasted := self._coast(last, cloud, view)):
+            return coasted
         problem = Problem.of(view, guess(view), cloud.sensor_height)
         if not appraisal.may_be_human(view, problem):
             return None
-        solutions, age, usual = [], 0, 0.0
-        if last and abs(cloud.time_s - last.fit.cloud.time_s) <= _LONGEST_GAP_S:
-            solutions.append(self._follow(last, view, problem))
-            age, usual = last.frames_since_cold + 1, last.usual_quality
-        if not solutions or age >= _REFRESH_FRAMES or appraisal.quality(solutions[0]) < _LOST_QUALITY * usual:
+        solutions = [self._follow(last, cloud, view, problem, _TRACKING)] if last else []
+        if not last or _may_be_lost(last, problem, solutions[0]):
             solutions.append(self._solve_afresh(view, problem))
-            age, usual = 0, 0.0
+            last = last and replace(last, usual_quality=0.0, frames_since_cold=0)
         solution = min(solutions, key=appraisal.misfit)
         if not appraisal.looks_human(problem, solution):
             return None
-        unknowns, keypoints = _turned(solution.unknowns, view.rotation.T), solution.keypoints @ view.rotation
-        fit = _describe(cloud, view, problem, solution, unknowns)
-        still = last is not None and np.abs(keypoints - last.keypoints).max() < _STILL
-        return _Track(fit, unknowns, keypoints, still, max(_MEMORY * usual, fit.quality), age)
+        return _next_track(last, cloud, view, problem, solution, cloud.time_s)
 
-    def _follow(self, last: _Track, view: View, problem: Problem) -> Solution:
-        start = _turned(last.unknowns, view.rotation)
+    def _coast(self, last: _Track, cloud: BodyCloud, view: View) -> _Track | None:
+        """A frame without the network, if it was asked a moment ago and the body moves as expected."""
+        if not 0 < cloud.time_s - last.guessed_s < _COASTING_S or last.fit.hint:
+            return None
+        keypoints = last.keypoints + last.keypoint_speeds * (cloud.time_s - last.fit.cloud.time_s)
+        carried = last.guess.carried_to(view, keypoints @ view.rotation.T)
+        problem = Problem.of(view, carried, cloud.sensor_height)
+        solution = self._follow(last, cloud, view, problem, _COASTING)
+        if (
+            1000 * solution.residual > last.fit.residual_mm + _STIRRED_MM
+            or appraisal.quality(solution) < _COASTING_QUALITY * last.fit.quality
+            or not appraisal.looks_human(problem, solution)
+        ):
+            return None
+        return _next_track(last, cloud, view, problem, solution, last.guessed_s)
+
+    def _follow(
+        self, last: _Track, cloud: BodyCloud, view: View, problem: Problem, stages: tuple[Stage, ...]
+    ) -> Solution:
+        expected = last.unknowns.copy()
+        expected[:POSE_SIZE] += last.pose_speeds * min(cloud.time_s - last.fit.cloud.time_s, _MOMENTUM_S)
+        start = _turned(expected, view.rotation)
         if last.still:
             held = self._solver.solve(start, problem, _HOLDING)
             if 1000 * held.residual < last.fit.residual_mm + _STIRRED_MM:
                 return held
-        return self._solver.solve(start, problem, _TRACKING)
+        return self._solver.solve(start, problem, stages)
 
     def _solve_afresh(self, view: View, problem: Problem) -> Solution:
         rough = self._solve_roughly(problem)
@@ -118,6 +143,35 @@ class Fitter:
     def _solve_roughly(self, problem: Problem) -> Solution:
         start = np.r_[self._starter.pose(problem.guess), np.zeros(UNKNOWNS - POSE_SIZE)]
         return self._solver.solve(start, problem, _ROUGH)
+
+
+def _may_be_lost(last: _Track, problem: Problem, followed: Solution) -> bool:
+    """A sudden fall in quality counts at once. A lasting doubt is worth a fresh start now and then."""
+    quality = appraisal.quality(followed)
+    disagreement = np.linalg.norm(followed.keypoints - problem.guess.keypoints, axis=1).max()
+    doubtful = quality < _SURE_QUALITY or disagreement > _DISAGREEMENT
+    due = last.frames_since_cold >= _REFRESH_FRAMES
+    return bool(quality < _LOST_QUALITY * last.usual_quality or (doubtful and due))
+
+
+def _next_track(
+    last: _Track | None, cloud: BodyCloud, view: View, problem: Problem, solution: Solution, guessed_s: float
+) -> _Track:
+    unknowns, keypoints = _turned(solution.unknowns, view.rotation.T), solution.keypoints @ view.rotation
+    fit = _describe(cloud, view, problem, solution, unknowns)
+    pose_speeds, keypoint_speeds = np.zeros(POSE_SIZE), np.zeros_like(keypoints)
+    still, usual, age = False, fit.quality, 0
+    if last:
+        moves, gap_s = keypoints - last.keypoints, cloud.time_s - last.fit.cloud.time_s
+        still = bool(np.abs(moves).max() < _STILL)
+        usual, age = max(_MEMORY * last.usual_quality, usual), last.frames_since_cold + 1
+        if 0 < gap_s <= _MOMENTUM_S and not still and last.frames_since_cold:  # a fresh start may jump
+            pose_speeds = _MOMENTUM / gap_s * (fit.pose - last.fit.pose)
+            pose_speeds[ORIENTATION] = 0  # a rotation vector flips at half a turn
+            keypoint_speeds = _MOMENTUM / gap_s * moves
+    return _Track(
+        fit, unknowns, keypoints, pose_speeds, keypoint_speeds, still, problem.guess, guessed_s, usual, age
+    )
 
 
 def _turned(unknowns: F64, rotation: F64) -> F64:

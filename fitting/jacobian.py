@@ -1,8 +1,8 @@
 """The analytic Jacobian of the terms, by pose, the sensor's swelling of outlines, and coefficients."""
 
 import numpy as np
-from numba import njit
 
+from capture.compiled import fast_kernel
 from fitting.kinematics import F32, F64, Ints
 from fitting.model import COEFFICIENTS
 from fitting.skeleton import ANGLE_JOINTS, PARENTS, POSE_SIZE
@@ -14,7 +14,7 @@ UNKNOWNS = FIRST_COEFFICIENT + COEFFICIENTS
 WIDTH = UNKNOWNS + 1  # the residual rides along as a last column, so one product gives the normal equations
 
 
-@njit(cache=True, fastmath=True)
+@fast_kernel
 def joint_motions(transforms: F64, positions: F64, axes: F64, joint_basis: F64) -> F32:
     """(joints, 6, WIDTH): how each unknown shifts (first three rows) and spins what is fixed to a joint."""
     motions = np.zeros((len(PARENTS), 6, WIDTH), np.float32)
@@ -41,7 +41,7 @@ def joint_motions(transforms: F64, positions: F64, axes: F64, joint_basis: F64) 
     return motions
 
 
-@njit(cache=True, fastmath=True)
+@fast_kernel
 def fill_rows(
     rows: F32, terms: Terms, rest: F32, basis: F32, bones: Ints, weights: F32, transforms: F32, motions: F32
 ) -> None:

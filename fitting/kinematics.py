@@ -1,9 +1,9 @@
 """Forward kinematics and linear blend skinning."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from capture.compiled import fast_helper, fast_kernel
 from fitting.skeleton import ANGLE_AXES, ANGLE_JOINTS, PARENTS
 
 F32 = NDArray[np.float32]
@@ -11,7 +11,7 @@ F64 = NDArray[np.float64]
 Ints = NDArray[np.int32]
 
 
-@njit(cache=True, fastmath=True)
+@fast_helper
 def _series(x: float, y: float, z: float, first: float, second: float, out: F64) -> None:
     """out = I + first K + second K^2, where K is the cross-product matrix of (x, y, z)."""
     out[0, 0], out[1, 1] = 1 - second * (y * y + z * z), 1 - second * (x * x + z * z)
@@ -21,7 +21,7 @@ def _series(x: float, y: float, z: float, first: float, second: float, out: F64)
     out[1, 2], out[2, 1] = second * y * z - first * x, second * y * z + first * x
 
 
-@njit(cache=True, fastmath=True)
+@fast_kernel
 def pose_joints(pose: F64, rest_joints: F64) -> tuple[F64, F64, F64]:
     """Each joint's transform from rest (joints, 3, 4), its position, and the axis that each angle turns."""
     count = len(PARENTS)
@@ -58,7 +58,7 @@ def pose_joints(pose: F64, rest_joints: F64) -> tuple[F64, F64, F64]:
     return transforms, positions, axes
 
 
-@njit(cache=True, fastmath=True)
+@fast_kernel
 def skin(rest: F32, bones: Ints, weights: F32, transforms: F64, offset: float = 1.0) -> F32:
     """Pose (n, 3) rest points, whose weights are sorted downwards. `offset` 0 turns directions."""
     posed = np.empty_like(rest)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from capture.compiled import fast_helper, fast_kernel
 from fitting.first_guess import Guess
 from fitting.kinematics import F32
 from fitting.view import (
@@ -35,13 +35,15 @@ class Targets(NamedTuple):
 
 
 def gather_targets(view: View, guess: Guess) -> Targets:
-    gathered = _gather(view.points, view.edges, guess.clutter, guess.region_logits)
+    gathered = _gather(
+        view.points, view.edges, guess.clutter, guess.region_logits, np.count_nonzero(view.filled)
+    )
     return Targets(*gathered, np.ascontiguousarray(view.points[..., 2]), view.focal)
 
 
-@njit(cache=True, fastmath=True)
+@fast_helper
 def _softmax(logits: F32, row: int, column: int, out: F32) -> None:
-    top, total = -np.inf, 0.0
+    top, total = logits[0, row // 2, column // 2], 0.0
     for region in range(len(out)):
         top = max(top, logits[region, row // 2, column // 2])
     for region in range(len(out)):
@@ -52,9 +54,10 @@ def _softmax(logits: F32, row: int, column: int, out: F32) -> None:
         out[region] /= total
 
 
-@njit(cache=True, fastmath=True)
-def _gather(points: F32, edges: F32, clutter: NDArray[np.bool_], logits: F32) -> tuple[F32, F32, F32, F32]:
-    most = np.count_nonzero(points[..., 2])
+@fast_kernel
+def _gather(
+    points: F32, edges: F32, clutter: NDArray[np.bool_], logits: F32, most: int
+) -> tuple[F32, F32, F32, F32]:
     body, regions = np.empty((most, 3), np.float32), np.empty((most, len(logits)), np.float32)
     outline, outline_regions = np.zeros((most, 5), np.float32), np.empty((most, len(logits)), np.float32)
     count = outlined = 0

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from capture.compiled import fast_helper, fast_kernel
 from fitting.guess_format import KEYPOINTS
 from fitting.kinematics import F32, F64, Ints
 from fitting.targets import Targets
@@ -42,7 +42,7 @@ class Grid(NamedTuple):
     regions: Ints
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@fast_helper
 def _add(
     terms: Terms, at: int, point: int, x: float, y: float, z: float, residual: float, weight: float
 ) -> int:
@@ -56,19 +56,19 @@ def _add(
     return at + 1
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@fast_helper
 def _trust(miss_squared: float, scale: float) -> float:
     """Geman-McClure's weight, which lets go of outliers altogether."""
     return 1 / (1 + miss_squared / (4 * scale * scale)) ** 2
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@fast_helper
 def _bin_of(x: float, y: float, focal: float) -> tuple[int, int]:
     row, column = int((y * focal + ROWS / 2) / _BIN), int((x * focal + COLUMNS / 2) / _BIN)
     return min(max(row, 0), _BIN_ROWS - 1), min(max(column, 0), _BIN_COLUMNS - 1)
 
 
-@njit(cache=True, fastmath=True)
+@fast_kernel
 def sort_into_grid(
     points: F32, normals: F32, regions: Ints, focal: float, lowest: float, highest: float
 ) -> Grid:
@@ -94,7 +94,7 @@ def sort_into_grid(
     return grid
 
 
-@njit(cache=True, fastmath=True)
+@fast_kernel
 def surface_terms(
     terms: Terms,
     at: int,
@@ -158,7 +158,7 @@ def surface_terms(
     return at, explained / max(seen, 1), total / max(seen, 1)
 
 
-@njit(cache=True, fastmath=True)
+@fast_kernel
 def outline_terms(
     terms: Terms,
     at: int,
@@ -178,7 +178,7 @@ def outline_terms(
             continue
         row, column = _bin_of(x, y, targets.focal)
         left, right = max(column - 2, 0), min(column + 3, _BIN_COLUMNS)
-        best, best_score = -1, -np.inf
+        best, best_score = -1, -1e6
         for r in range(max(row - 2, 0), min(row + 3, _BIN_ROWS)):
             for s in range(grid.starts[r * _BIN_COLUMNS + left], grid.starts[r * _BIN_COLUMNS + right]):
                 p, depth = grid.indices[s], grid.places[s, 2]
@@ -210,7 +210,7 @@ def outline_terms(
     return at
 
 
-@njit(cache=True, fastmath=True)
+@fast_kernel
 def free_space_terms(
     terms: Terms, at: int, points: F32, count: int, targets: Targets, weight: float
 ) -> tuple[int, float]:
@@ -244,7 +244,7 @@ def free_space_terms(
     return at, (at - first) / (count - _FIRST_SKIN_POINT)
 
 
-@njit(cache=True, fastmath=True)
+@fast_kernel
 def keypoint_terms(terms: Terms, at: int, points: F32, keypoints: F64, errors: F64, weight: float) -> int:
     for k in range(len(keypoints)):
         dx, dy, dz = (
@@ -259,11 +259,12 @@ def keypoint_terms(terms: Terms, at: int, points: F32, keypoints: F64, errors: F
     return at
 
 
-@njit(cache=True, fastmath=True)
+@fast_kernel
 def floor_terms(terms: Terms, at: int, points: F32, up: F64, sensor_height: float, weight: float) -> int:
     """The lowest point rests on the floor, unless it is clearly off it."""
-    heights = points[:, 0] * up[0] + points[:, 1] * up[1] + points[:, 2] * up[2] + sensor_height
-    lowest = int(np.argmin(heights))
-    return _add(
-        terms, at, lowest, up[0], up[1], up[2], heights[lowest], weight * _trust(heights[lowest] ** 2, 0.025)
-    )
+    lowest, height = 0, 1e6
+    for p in range(len(points)):
+        here = points[p, 0] * up[0] + points[p, 1] * up[1] + points[p, 2] * up[2] + sensor_height
+        if here < height:
+            lowest, height = p, here
+    return _add(terms, at, lowest, up[0], up[1], up[2], height, weight * _trust(height**2, 0.025))

@@ -5,12 +5,13 @@ averaging within a cell removes noise. The view shares the camera's centre, so n
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from capture.cloud import BodyCloud
+from capture.compiled import helper, kernel
 from fitting.kinematics import F32, F64
 
 ROWS, COLUMNS = 128, 96
@@ -36,7 +37,7 @@ class View:
     def focal(self) -> float:
         return self.distance / CELL
 
-    @property
+    @cached_property
     def filled(self) -> NDArray[np.bool_]:
         return self.points[..., 2] > 0
 
@@ -71,7 +72,7 @@ def look_at(cloud: BodyCloud) -> View:
     return View(rotation, distance, rotation @ up, *grids)
 
 
-@njit(cache=True)
+@kernel
 def _centroid(depth_mm: NDArray[np.uint16], rays: F32, left: int, top: int) -> F64:
     x = y = z = count = 0.0
     for row in range(depth_mm.shape[0]):
@@ -85,7 +86,7 @@ def _centroid(depth_mm: NDArray[np.uint16], rays: F32, left: int, top: int) -> F
     return np.array([x / count, y / count, z / count])
 
 
-@njit(cache=True, fastmath={"contract", "arcp"}, inline="always")
+@helper
 def _turn(rotation: F64, x: float, y: float) -> tuple[float, float, float]:
     """A camera ray's place on the view's image plane, and its view depth per unit of camera depth."""
     z = rotation[2, 0] * x + rotation[2, 1] * y + rotation[2, 2]
@@ -96,7 +97,7 @@ def _turn(rotation: F64, x: float, y: float) -> tuple[float, float, float]:
     )
 
 
-@njit(cache=True, fastmath={"contract", "arcp"})
+@kernel
 def _resample(
     depth_mm: NDArray[np.uint16],
     hidden: NDArray[np.bool_],
@@ -132,6 +133,14 @@ def _resample(
                         points[i, j, 0] += x * z
                         points[i, j, 1] += y * z
                         points[i, j, 2] += z
+            if 0 < row < height - 1 and 0 < column < width - 1:  # most pixels border on nothing
+                left_mm, right_mm = depth_mm[row, column - 1], depth_mm[row, column + 1]
+                above_mm, below_mm = depth_mm[row - 1, column], depth_mm[row + 1, column]
+                if (
+                    min(left_mm, right_mm, above_mm, below_mm) > 0
+                    and max(left_mm, right_mm, above_mm, below_mm) < here + _OCCLUDING_JUMP_MM
+                ):
+                    continue
             for down, across in ((0, 1), (0, -1), (1, 0), (-1, 0)):
                 r, c = row + down, column + across
                 inside = 0 <= r < height and 0 <= c < width

@@ -79,8 +79,10 @@ def _patches(z: Image, rays: Image, pitch: Image, spacing: int, radius_m: float)
             c = 1 / depth - a * x - b * y
             length = math.sqrt(a * a + b * b + c * c)
             area = (depth * pitch[row, column] * spacing) ** 2 * min(_MAX_OBLIQUITY, length * depth)
-            found[count, :3] = x * depth, y * depth, float(depth)
-            found[count, 3:] = a / length, b / length, c / length, area, float(row), float(column)
+            patch = found[count]  # assigning to slices would compile their error messages, for two seconds
+            patch[0], patch[1], patch[2] = x * depth, y * depth, depth
+            patch[3], patch[4], patch[5] = a / length, b / length, c / length
+            patch[6], patch[7], patch[8] = area, row, column
             count += 1
     return found[:count]
 
