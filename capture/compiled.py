@@ -1,6 +1,7 @@
 """How hot loops are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,22 +13,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # division by zero gives inf
 
 
-def kernel(function: Function) -> Function:
-    """Compiles on first use and caches on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+def kernel(function: Function, fastmath: bool = False) -> Function:
+    """Compiles on first use. The cache is beside the source or, if that is read-only, in the user's own."""
+    compiled = numba.njit(nogil=True, fastmath=fastmath, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither can be written, so each start compiles
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
-def helper(function: Function) -> Function:
+def helper(function: Function, fastmath: bool = False) -> Function:
     """A function that only kernels call. It may not allocate; in return, passing it arrays costs nothing."""
-    register_jitable(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    register_jitable(no_cpython_wrapper=True, _nrt=False, fastmath=fastmath, **_OPTIONS)(function)
     return function
 
 
 def fast_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered and vectorised. It must meet no NaN or infinity."""
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=True, **_OPTIONS)(function))
+    return kernel(function, fastmath=True)
 
 
 def fast_helper(function: Function) -> Function:
-    register_jitable(no_cpython_wrapper=True, _nrt=False, fastmath=True, **_OPTIONS)(function)
-    return function
+    return helper(function, fastmath=True)
