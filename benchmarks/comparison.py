@@ -68,7 +68,7 @@ def fpfh(cloud: BodyCloud) -> F64:
     points.estimate_normals(open3d.geometry.KDTreeSearchParamRadius(0.06))
     points.orient_normals_towards_camera_location()
     local = open3d.pipelines.registration.compute_fpfh_feature(
-        points, open3d.geometry.KDTreeSearchParamRadius(0.12)
+        points, open3d.geometry.KDTreeSearchParamRadius(0.12), indices=range(len(points.points))
     ).data
     return np.concatenate([local.mean(axis=1), local.std(axis=1)])
 

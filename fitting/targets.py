@@ -35,9 +35,7 @@ class Targets(NamedTuple):
 
 
 def gather_targets(view: View, guess: Guess) -> Targets:
-    gathered = _gather(
-        view.points, view.edges, guess.clutter, guess.region_logits, np.count_nonzero(view.filled)
-    )
+    gathered = _gather(view.points, view.edges, guess.clutter, guess.region_logits, int(view.filled.sum()))
     return Targets(*gathered, np.ascontiguousarray(view.points[..., 2]), view.focal)
 
 
