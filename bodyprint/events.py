@@ -19,6 +19,20 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True):
     reason: str | None = None
 
 
+class Standing(msgspec.Struct, frozen=True, array_like=True):
+    """Where one track stands now. Being state, not news, it survives dropped frames.
+
+    `text` is the name or the hint. `coefficients` pool the track's fits, as little-endian float32.
+    """
+
+    track: int
+    state: Literal["looking", "hint", "unknown", "named"]
+    text: str
+    candidates: list[tuple[str, float]]
+    threshold: float | None
+    coefficients: bytes
+
+
 class Summary(msgspec.Struct, frozen=True, tag_field="event", tag="summary"):
     """`frames` reached the matcher and `dropped` did not. Latency runs from reading a frame to its result."""
 

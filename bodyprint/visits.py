@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from bodyprint.events import Event
+from bodyprint.events import Event, Standing
 from fitting.fit import BodyFit
 from matching.decision import Decision
 from matching.evidence import Evidence
@@ -16,6 +16,8 @@ class _Visit:
     decided: bool = False
     name: str | None = None
     hint: str | None = None
+    latest: Decision | None = None
+    threshold: float | None = None
 
 
 class Visits:
@@ -40,6 +42,22 @@ class Visits:
             events += self._news(track, self._matcher.follow(evidence))
         return events
 
+    def standing(self, fit: BodyFit) -> Standing:
+        """Of a fit that the last `step` took. The scores are fresh; the threshold is the last one applied."""
+        track = fit.cloud.track
+        visit = self._visits[track]
+        now, latest = self._matcher.identify(visit.evidence), visit.latest
+        evidence = (
+            [(candidate.name, candidate.score) for candidate in now.candidates],
+            visit.threshold or now.threshold,
+            visit.evidence.estimate().coefficients.astype("<f4").tobytes(),
+        )
+        if latest and latest.name:
+            return Standing(track, "named", latest.name, *evidence)
+        if latest and latest.decision == "retry" and (fit.hint or latest.candidates):
+            return Standing(track, "hint", latest.reason, *evidence)
+        return Standing(track, "unknown" if visit.decided else "looking", "", *evidence)
+
     def close(self) -> list[Event]:
         """Ends every track, at the time of the last frame."""
         return self._leave(list(self._visits))
@@ -58,6 +76,7 @@ class Visits:
         visit, about = self._visits[track], (self._sensor, track, self._time_s)
         if decision is None:
             return []
+        visit.latest, visit.threshold = decision, decision.threshold or visit.threshold
         if decision.decision == "retry":
             repeated, visit.hint = visit.hint == decision.reason, decision.reason
             return [] if repeated else [Event("hint", *about, reason=decision.reason)]

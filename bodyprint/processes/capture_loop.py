@@ -13,6 +13,7 @@ from bodyprint.failures import encodable
 from bodyprint.processes.addresses import sensor_socket
 from bodyprint.processes.job import Job
 from bodyprint.processes.messages import Bodies, End, Frame, Stamp
+from bodyprint.processes.picture import picture_of
 from bodyprint.processes.transport import publisher
 from capture.frame import DepthFrame
 from capture.recording import encode_frame
@@ -44,7 +45,9 @@ def run_capture(job: Job, prefix: Path, on_ready: Callable[[], None]) -> None:
             stamp = replace(stamp, sequence=sequence, time_s=frame.time_s, captured_at=time.monotonic())
             clouds = segmenter.step(frame)
             tracks = (tracks | {cloud.track for cloud in clouds}) - set(segmenter.ended_tracks())
-            bodies.send(Bodies(stamp, [cloud.to_bytes() for cloud in clouds], sorted(tracks)))
+            encoded = [cloud.to_bytes() for cloud in clouds]
+            picture = picture_of(frame).worked_on(stamp.captured_at) if job.scenes else None
+            bodies.send(Bodies(stamp, encoded, sorted(tracks), picture))
             if attached and attached.has_subscriber():
                 attached.send(Frame(stamp, encode_frame(frame)))
         bodies.finish(End(replace(stamp, sequence=stamp.sequence + 1)))

@@ -58,7 +58,7 @@ def main() -> None:
 
     logging.getLogger().addHandler(_Forwarder(tell))
     with suppress(KeyboardInterrupt):
-        threading.Thread(target=_await_dismissal, args=(folder,), daemon=True).start()
+        threading.Thread(target=await_dismissal, args=(folder,), daemon=True).start()
         threading.Thread(target=_beat, args=(folder, ready), daemon=True).start()
         try:
             _work(orders, folder / "pipeline", on_ready, tell)
@@ -66,7 +66,7 @@ def main() -> None:
             tell(Failed(os.getpid(), type(error).__name__, encodable(error)))
         while True:  # an exit would look like a crash, and could overtake the last message
             time.sleep(0.02)
-    _leave(folder)
+    leave(folder)
 
 
 def _work(
@@ -112,14 +112,14 @@ def _beat(folder: Path, ready: threading.Event) -> None:
         time.sleep(HEARTBEAT_S)
 
 
-def _await_dismissal(folder: Path) -> None:
+def await_dismissal(folder: Path) -> None:
     os.read(sys.stdin.fileno(), 1)  # not sys.stdin, whose lock would hang the exit after a crash
     _thread.interrupt_main()  # so that capture closes the sensor
     time.sleep(GRACE_S)
-    _leave(folder)
+    leave(folder)
 
 
-def _leave(folder: Path) -> None:
+def leave(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)  # a killed supervisor cannot
     os._exit(0)
 

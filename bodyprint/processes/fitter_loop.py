@@ -1,5 +1,6 @@
 """The fitter process: bodies in, fits out."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def run_fitter(prefix: Path, on_ready: Callable[[], None]) -> None:
             for message in bodies.messages():
                 if isinstance(message, End):
                     return fits.finish(End(message.stamp, bodies.malformed))
+                started_at = time.monotonic()
                 try:
                     clouds = {data: BodyCloud.from_bytes(data) for data in message.clouds}
                 except InputError as error:
@@ -36,4 +38,5 @@ def run_fitter(prefix: Path, on_ready: Callable[[], None]) -> None:
                 found = [
                     encode_fit(fit, data) for data, cloud in clouds.items() if (fit := fitter.track(cloud))
                 ]
-                fits.send(Fits(message.stamp, found, message.tracks, bodies.malformed))
+                picture = message.picture and message.picture.worked_on(started_at)
+                fits.send(Fits(message.stamp, found, message.tracks, bodies.malformed, picture))

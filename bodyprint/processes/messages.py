@@ -5,10 +5,10 @@ from typing import Literal
 
 import msgspec
 
-from bodyprint.events import Event
+from bodyprint.events import Event, Standing
 from bodyprint.failures import ProcessError
 
-VERSION = 1
+VERSION = 2
 MAX_MESSAGE_BYTES = 16 * 2**20
 
 StageName = Literal["capture", "fitter", "matcher"]
@@ -33,6 +33,27 @@ class Stamp(msgspec.Struct, frozen=True, array_like=True):
     captured_at: float
 
 
+class Picture(msgspec.Struct, frozen=True, array_like=True):
+    """The whole frame as a small grey JPEG, and how long each stage so far has worked on the frame."""
+
+    jpeg: bytes
+    work_ms: tuple[float, ...] = ()
+
+    def worked_on(self, since: float) -> "Picture":
+        return Picture(self.jpeg, (*self.work_ms, 1000 * (time.monotonic() - since)))
+
+
+class Scene(msgspec.Struct, frozen=True, array_like=True):
+    """What it takes to draw one frame. Each of `fits` has its entry in `standings`."""
+
+    stamp: Stamp
+    picture: Picture
+    fits: list[bytes]
+    standings: list[Standing]
+    tracks: list[int]
+    finished_at: float
+
+
 class _Message(msgspec.Struct, frozen=True, array_like=True, tag=True):
     pass
 
@@ -50,6 +71,7 @@ class Bodies(_Message, frozen=True):
     stamp: Stamp
     clouds: list[bytes]
     tracks: list[int]
+    picture: Picture | None = None
 
 
 class Fits(_Message, frozen=True):
@@ -59,6 +81,7 @@ class Fits(_Message, frozen=True):
     fits: list[bytes]
     tracks: list[int]
     malformed: int
+    picture: Picture | None = None
 
 
 class End(_Message, frozen=True):
@@ -76,6 +99,7 @@ class Report(_Message, frozen=True):
     malformed: int
     finished_at: float
     last: bool
+    scene: Scene | None = None
 
 
 class Alive(_Message, frozen=True):

@@ -8,11 +8,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Self, get_args
+from typing import Literal, Self, get_args
 
 import zmq
 
@@ -35,6 +35,8 @@ _HEALTHY_S = 10.0
 _LONGEST_BACKOFF_S = 8.0
 _REPEAT_NOTICE_S = 120.0
 _FAILURE_NAMED = {failure.__name__: failure for failure in FAILURES}
+
+Health = Literal["starting", "running", "restarting"]
 
 _log = logging.getLogger("bodyprint")
 
@@ -64,6 +66,11 @@ class _Process:
         assert self.popen.stdin
         self._pipe = self.popen.stdin
         self._pipe.write(json.dumps(asdict(self._orders)).encode() + b"\n")
+
+    def health(self) -> Health:
+        if self.ready and self.restart_at is None:
+            return "running"
+        return "restarting" if self.ever_ready else "starting"
 
     def trouble(self, patience_s: float) -> str | None:
         if (status := self.popen.poll()) is not None:
@@ -118,9 +125,16 @@ class Supervisor:
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
 
-    def news(self) -> Iterator[Report | Event]:
-        """A report for each frame until the source ends, and a `left` for tracks that a restart cut off."""
+    def health(self) -> dict[StageName, Health]:
+        return {process.stage: process.health() for process in self._processes}
+
+    def news(self, on_tick: Callable[[], None] = lambda: None) -> Iterator[Report | Event]:
+        """A report for each frame until the source ends, and a `left` for tracks that a restart cut off.
+
+        `on_tick` is called several times a second, even while no frames come.
+        """
         while True:
+            on_tick()
             waited_from = time.monotonic()
             message = decode(self._inbox.recv()).message if self._inbox.poll(WAIT_MS) else None
             # Only time spent listening counts as silence: this process may itself have been suspended.
