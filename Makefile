@@ -9,10 +9,13 @@ TEST_PROGRAMS := chromium libpam-wrapper mosquitto pamtester
 apt = { echo "Needed on Debian or Ubuntu: sudo apt-get install -y $(1)"; [ "$$(id -u)" = 0 ] && \
     apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); }
 
-.PHONY: demo test lint env wheel
+.PHONY: demo view test lint env wheel
 
 demo: env
 	$(BIN)/bodyprint demo
+
+view: env
+	$(BIN)/bodyprint demo --view
 
 test: env
 	@dpkg -s $(TEST_PROGRAMS) >/dev/null 2>&1 || $(call apt,$(TEST_PROGRAMS))

@@ -1,0 +1,228 @@
+"""The presenter's controls. Each is enabled only while it makes sense, which the server enforces."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import viser
+from viser import Icon
+
+from bodyprint.viewer import cards
+from bodyprint.viewer.link import Choice
+from bodyprint.viewer.server import Server
+from bodyprint.viewer.showing import Showing
+from bodyprint.viewer.stage import Look
+
+_NOBODY = "nobody"
+_LISTED = 300
+_SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
+_QUIET = (58, 72, 100)
+_DANGER = (200, 60, 70)
+
+
+def _button(
+    server: Server,
+    label: str,
+    action: Callable[[], object],
+    colour: tuple[int, int, int] | None = _QUIET,
+    icon: viser.IconName | None = None,
+) -> viser.GuiButtonHandle:
+    return server.accept(server.gui.add_button(label, color=colour, icon=icon), lambda _: action())
+
+
+class Enrolling:
+    def __init__(self, server: Server, showing: Showing) -> None:
+        self._server, self._showing, self._entered = server, showing, ""
+        server.gui.add_html(cards.heading("Enrol a volunteer"))
+        self._name = server.accept(server.gui.add_text("Name", ""))
+        self._consent = server.accept(server.gui.add_checkbox("They consent", False))
+        server.gui.add_html(cards.note("Their body shape is stored until this showing ends."))
+        self._start = _button(server, "Enrol", self._enrol, None, Icon.USER_PLUS)
+        self._stop = _button(server, "Cancel", showing.stop_enrolling)
+
+    def refresh(self) -> None:
+        showing = self._showing
+        is_busy = showing.volunteer is not None
+        if self._entered and not is_busy:
+            if self._entered in showing.people.volunteers:
+                self._server.put(self._name, "")
+            self._entered = ""
+        self._name.disabled = self._consent.disabled = self._stop.visible = is_busy
+        self._start.visible = not is_busy
+        self._start.disabled = not (self._name.value.strip() and self._consent.value and showing.moment())
+
+    def _enrol(self) -> None:
+        if self._consent.value:
+            self._showing.start_enrolling(self._name.value)
+        if volunteer := self._showing.volunteer:
+            self._entered = volunteer.name
+            self._server.put(self._consent, False)  # the next person must agree too
+
+
+class Roll:
+    """Whatever would change the user's own gallery is asked about first."""
+
+    def __init__(self, server: Server, showing: Showing) -> None:
+        self._server, self._showing, self._revision = server, showing, -1
+        self._pending: Callable[[], None] | None = None
+        self._heading = server.gui.add_html("")
+        self._person = server.accept(
+            server.gui.add_dropdown("Person", [_NOBODY]), lambda _: self._ask("", None)
+        )
+        self._remove = _button(server, "Remove", self._remove_or_ask)
+        self._keep = _button(server, "Keep in my gallery", self._ask_to_keep)
+        self._forget = _button(server, "Forget all volunteers", showing.forget_all)
+        self._question = server.gui.add_html("")
+        self._no = _button(server, "No", lambda: self._ask("", None))
+        self._yes = _button(server, "Yes", self._confirm, _DANGER)
+
+    def refresh(self) -> None:
+        people = self._showing.people
+        if self._revision != people.revision:
+            self._revision = people.revision
+            self._list()
+        is_asking, is_volunteer = self._pending is not None, self._person.value in people.volunteers
+        self._yes.visible = self._no.visible = is_asking
+        self._remove.visible = self._forget.visible = not is_asking
+        self._keep.visible = people.can_keep and not is_asking
+        self._person.disabled = self._remove.disabled = not (people.volunteers or people.stored)
+        self._keep.disabled, self._forget.disabled = not is_volunteer, not people.volunteers
+
+    def _list(self) -> None:
+        people, listed = self._showing.people, self._person.options
+        counts = f"{len(people.volunteers)} temporary" + (
+            f", {len(people.stored)} kept" if people.can_keep else ""
+        )
+        self._heading.content = cards.heading("People", counts)
+        self._person.options = list(dict.fromkeys(people.volunteers + people.stored[:_LISTED])) or [_NOBODY]
+        if newcomers := [name for name in people.volunteers if name not in listed]:
+            self._server.put(self._person, newcomers[0])
+        self._ask("", None)
+
+    def _remove_or_ask(self) -> None:
+        if (name := self._person.value) in self._showing.people.volunteers:
+            self._showing.remove(name)
+        else:
+            self._ask(f"Erase {name} from your own gallery, for good?", partial(self._showing.erase, name))
+
+    def _ask_to_keep(self) -> None:
+        name = self._person.value
+        self._ask(f"Does {name} agree to be kept after this showing?", partial(self._showing.keep, name))
+
+    def _ask(self, question: str, action: Callable[[], None] | None) -> None:
+        self._question.content, self._pending = cards.question(question) if question else "", action
+
+    def _confirm(self) -> None:
+        action = self._pending
+        self._ask("", None)
+        if action:
+            action()
+
+
+class Switches:
+    def __init__(self, server: Server) -> None:
+        server.gui.add_html(cards.heading("View"))
+        labels = {"mirrored": "Mirror", "points": "Depth points", "mesh": "Fitted body", "girths": "Girths"}
+        self._boxes = {
+            field: server.accept(server.gui.add_checkbox(label, getattr(Look, field)))
+            for field, label in labels.items()
+        }
+
+    def look(self) -> Look:
+        return Look(**{field: box.value for field, box in self._boxes.items()})
+
+
+class Sources:
+    """A browser only ever presses a button: no path comes from it."""
+
+    def __init__(self, server: Server, showing: Showing) -> None:
+        self._showing = showing
+        server.gui.add_html(cards.heading("Source"))
+        self._record = _button(server, "Record", showing.start_recording, icon=Icon.PLAYER_RECORD)
+        self._stop = _button(server, "Stop recording", showing.stop_recording, _DANGER, Icon.PLAYER_STOP)
+        labels = {
+            "sensor": "Use the sensor",
+            "sample": "Play the sample",
+            "file": "",
+            "recorded": "Play what was recorded",
+        }
+        self._buttons = {
+            key: _button(server, label, partial(self._choose, key)) for key, label in labels.items()
+        }
+        server.pin("retry")
+        self._retry = _button(server, "Try the sensor again", partial(self._choose, "sensor"))
+        server.pin("fallback")
+        self._fallback = _button(server, "Play a recording instead", partial(self._choose, "sample"), None)
+
+    def refresh(self) -> None:
+        showing, choices = self._showing, self._choices()
+        status, has_picture = showing.status, showing.moment() is not None
+        is_live = status is not None and status.showing.kind == "sensor"
+        has_ended = status is not None and status.phase in ("failed", "finished")
+        self._record.visible, self._record.disabled = is_live and not showing.recorder, not has_picture
+        self._stop.visible = showing.recorder is not None
+        for key, button in self._buttons.items():
+            button.visible = status is not None and choices.get(key, status.showing) != status.showing
+        if "file" in choices:
+            self._buttons["file"].label = f"Play {Path(choices['file'].source).name}"
+        self._retry.visible = is_live and has_ended and not has_picture
+        self._fallback.visible = not has_picture and (
+            is_live or (status is not None and status.phase == "failed")
+        )
+
+    def _choices(self) -> dict[str, Choice]:
+        status, recorded = self._showing.status, self._showing.recorded
+        choices: dict[str, Choice] = {choice.kind: choice for choice in status.choices} if status else {}
+        return choices | ({"recorded": recorded} if recorded else {})
+
+    def _choose(self, key: str) -> None:
+        self._showing.choose(self._choices()[key])
+
+
+class Transport:
+    """For recordings. The slider lies unseen over the timeline, but for its thumb."""
+
+    def __init__(self, server: Server, showing: Showing) -> None:
+        self._server, self._showing = server, showing
+        self._speeds = {f"{speed:g}\u00d7": speed for speed in sorted({*_SPEEDS, showing.settings.speed})}
+        gui, speed = server.gui, f"{showing.settings.speed:g}\u00d7"
+        server.pin("transport back")
+        back = _button(server, "Step back", lambda: self._step(-1), icon=Icon.CHEVRON_LEFT)
+        server.pin("transport play")
+        self._play = _button(server, "Pause", self._play_or_pause, None)
+        server.pin("transport forward")
+        forward = _button(server, "Step forward", lambda: self._step(1), icon=Icon.CHEVRON_RIGHT)
+        server.pin("transport speed")
+        self._speed = server.accept(gui.add_dropdown("Speed", list(self._speeds), initial_value=speed))
+        server.pin("transport repeat")
+        self._repeat = server.accept(gui.add_checkbox("Repeat", showing.settings.repeat))
+        server.pin("scrubber")
+        self._slider = server.accept(gui.add_slider("Frame", 0, 1, 1, 0, marks=()), self._seek)
+        self._all = back, self._play, forward, self._speed, self._repeat, self._slider
+        self._frame = 0
+
+    def refresh(self) -> None:
+        playback = self._showing.playback
+        for control in self._all:
+            control.visible = playback is not None
+        if playback:
+            playback.speed, playback.repeat = self._speeds[self._speed.value], self._repeat.value
+            self._play.label = "Pause" if playback.is_playing else "Play"
+            self._slider.max = max(playback.length - 1, 1)
+            if self._frame != playback.frame:  # never an echo of a drag, which would pull the thumb back
+                self._frame = playback.frame
+                self._server.put(self._slider, playback.frame)
+
+    def _play_or_pause(self) -> None:
+        if self._showing.playback:
+            self._showing.playback.play_or_pause()
+
+    def _step(self, frames: int) -> None:
+        if playback := self._showing.playback:
+            playback.seek(playback.frame + frames)
+
+    def _seek(self, frame: int) -> None:
+        if playback := self._showing.playback:
+            was_playing = playback.is_playing
+            playback.seek(frame)
+            self._frame = -1 if was_playing else frame  # playing may have moved the thumb since the click

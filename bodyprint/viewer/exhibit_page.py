@@ -1,0 +1,141 @@
+"""The page of `fit --view` and `landmarks --view`: a scan, its heat function and landmarks, and the fit."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from html import escape
+
+import numpy as np
+import viser
+from matplotlib import colormaps
+
+from bodyprint.failures import encodable
+from bodyprint.viewer import cards
+from bodyprint.viewer.browser import announce
+from bodyprint.viewer.cutting import Piece
+from bodyprint.viewer.exhibit import Exhibit
+from bodyprint.viewer.folder import private_folder
+from bodyprint.viewer.gate import Gate, listen
+from bodyprint.viewer.mannequin import load_mannequin
+from bodyprint.viewer.overlay import Overlay, Place, Projector
+from bodyprint.viewer.palette import Colour
+from bodyprint.viewer.scenery import add_mannequin, add_points, add_surface, set_scene
+from bodyprint.viewer.server import Server
+from fitting.kinematics import F32
+
+_BANDS = 16
+_HEAT_COLOURS = colormaps["plasma"](np.linspace(0.05, 0.95, _BANDS), bytes=True)[:, :3]
+_CLAY = (190, 200, 218)
+_APART_M = (-0.75, 0.85)  # the scan's place and the fit's
+_MOST_POINTS = 200_000
+_LINE_HEIGHT, _LABEL_MARGIN = 3.0, 5.0
+_TICK_S = 1 / 30
+
+
+def show_exhibits(exhibits: Sequence[Exhibit], port: int | None = None, browse: bool = True) -> None:
+    """Serves the page from this process, until Ctrl-C."""
+    with suppress(KeyboardInterrupt), listen(port) as listener, private_folder() as folder:
+        gate = Gate(listener.getsockname()[1])
+        server = Server(listener, gate)
+        try:
+            page = ExhibitPage(server, exhibits)
+            announce(gate.url, folder, browse)
+            while True:
+                server.act(_TICK_S)
+                page.follow_cameras()
+        finally:
+            server.stop()
+
+
+class ExhibitPage:
+    def __init__(self, server: Server, exhibits: Sequence[Exhibit]) -> None:
+        self._server, self._overlay, gui = server, Overlay(server), server.gui
+        self._exhibits = {
+            f"{number}. {encodable(each.title)}": each for number, each in enumerate(exhibits, 1)
+        }
+        self._landmarks: list[tuple[str, Place]] = []
+        set_scene(server, (0.0, -4.6, 1.3), (0.0, 0.0, 0.92), 30)
+        self._cards = gui.add_html("")
+        gui.add_html(cards.heading("View"))
+        self._source = server.accept(gui.add_dropdown("Source", list(self._exhibits)), self._draw)
+        self._source.visible = len(exhibits) > 1
+        self._scan, self._heat, self._labels, self._fit = (
+            self._switch(label, True) for label in ("Surface", "Heat function", "Landmarks", "Fitted body")
+        )
+        self._overlaid = self._switch("Overlay them", False)
+        self._draw()
+
+    def follow_cameras(self) -> None:
+        self._overlay.draw(self._callouts)
+
+    def _switch(self, label: str, is_on: bool) -> viser.GuiCheckboxHandle:
+        return self._server.accept(self._server.gui.add_checkbox(label, is_on), self._draw)
+
+    def _draw(self, _: object = None) -> None:
+        exhibit, scene = self._exhibits[self._source.value], self._server.scene
+        self._heat.visible, self._labels.visible = exhibit.heat is not None, len(exhibit.landmarks) > 0
+        self._fit.visible = self._overlaid.visible = exhibit.fitted is not None
+        fitted = exhibit.fitted if self._fit.value else None
+        is_apart = fitted is not None and self._scan.value and not self._overlaid.value
+        scan_shift, fit_shift = np.array([[across * is_apart, 0, 0] for across in _APART_M], np.float32)
+        heat = _levels(exhibit.heat) if exhibit.heat is not None and self._heat.value else None
+        with self._server.atomic():
+            scene.add_frame("/exhibit", show_axes=False).remove()  # and all that was in it
+            if self._scan.value:
+                self._draw_surface(exhibit, exhibit.upright(exhibit.vertices) + scan_shift, heat)
+            if fitted is not None:
+                add_mannequin(
+                    scene, "/exhibit/fit", load_mannequin().smoothed(exhibit.upright(fitted)) + fit_shift
+                )
+            shown = exhibit.landmarks if self._labels.value else ()
+            places = exhibit.upright(np.array([place for _, place in shown])) + scan_shift
+            self._landmarks = [
+                (label, tuple(at)) for (label, _), at in zip(shown, places.tolist(), strict=True)
+            ]
+            legend = (
+                cards.legend("heat function", map(_heat_colour, range(_BANDS))) if heat is not None else ""
+            )
+            self._cards.content = cards.title(encodable(exhibit.title)) + cards.facts(exhibit.facts) + legend
+
+    def _draw_surface(self, exhibit: Exhibit, vertices: F32, heat: F32 | None) -> None:
+        scene, name = self._server.scene, "/exhibit/surface"
+        if exhibit.triangles is None or not len(exhibit.triangles):
+            step = -(-len(vertices) // _MOST_POINTS)
+            colours = _CLAY if heat is None else _HEAT_COLOURS[heat[::step].astype(int)]
+            add_points(scene, name, vertices[::step], colours, 0.7 / len(vertices[::step]) ** 0.5)
+            return
+        whole = Piece.whole(exhibit.triangles.astype(np.int32), len(vertices))
+        if heat is None:
+            add_surface(scene, name, vertices, whole.faces, _CLAY)
+            return
+        for level in range(_BANDS):
+            if len((band := whole.where(heat - level).where(level + 1 - heat)).faces):
+                add_surface(scene, f"{name}/{level}", band.blend @ vertices, band.faces, _heat_colour(level))
+
+    def _callouts(self, project: Projector) -> str:
+        """In a column on either side of the body, each with a line to its place."""
+        seen = sorted((at[1], at[0], label) for label, place in self._landmarks if (at := project(place)))
+        if not seen:
+            return ""
+        across = [x for _, x, _ in seen]
+        middle, marks = float(np.median(across)), ""
+        for side, column in (-1, min(across) - _LABEL_MARGIN), (1, max(across) + _LABEL_MARGIN):
+            row, anchor = -np.inf, "start" if side > 0 else "end"
+            for y, x, label in (each for each in seen if (each[1] >= middle) == (side > 0)):
+                row = max(y, row + _LINE_HEIGHT)
+                marks += f'<path d="M{x:.2f} {y:.2f}L{column:.2f} {row:.2f}"/>'
+                marks += f'<circle cx="{x:.2f}" cy="{y:.2f}" r="0.6"/>'
+                place = f'x="{column + side:.2f}" y="{row:.2f}" text-anchor="{anchor}"'
+                marks += f"<text {place}>{escape(label)}</text>"
+        return f'<svg class="callouts" viewBox="-150 -50 300 100">{marks}</svg>'
+
+
+def _levels(heat: np.ndarray) -> F32:
+    """By rank, from 0 to just under the number of bands: fingertips are far hotter than all the rest."""
+    values = np.nan_to_num(heat)
+    ranks = np.searchsorted(np.sort(values), values)
+    return np.asarray((ranks + 0.25) * _BANDS / (len(values) + 0.5), np.float32)
+
+
+def _heat_colour(level: int) -> Colour:
+    red, green, blue = _HEAT_COLOURS[level].tolist()
+    return red, green, blue

@@ -1,0 +1,80 @@
+"""Writing a replay's video and table. A file appears only once it is whole."""
+
+import os
+import tempfile
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Self
+
+from bodyprint.events import Event
+from bodyprint.processes.messages import Report
+from bodyprint.viewer.bodyprints import Bodyprints
+from bodyprint.viewer.decisions_csv import DecisionWriter
+from bodyprint.viewer.video import SUFFIXES, VideoWriter
+from capture.errors import InputError
+from matching.gallery import Gallery
+
+
+class Export:
+    """Checks both destinations at once, so that a slip costs no waiting."""
+
+    def __init__(self, video: Path | None, table: Path | None, overwrite: bool) -> None:
+        if video and video.suffix.lower() not in SUFFIXES:
+            raise InputError(f"{video}: a video's name must end in one of {', '.join(SUFFIXES)}.")
+        if table and table.suffix.lower() != ".csv":
+            raise InputError(f"{table}: a table's name must end in .csv.")
+        for path in filter(None, (video, table)):
+            if os.path.lexists(path) and not (overwrite and path.is_file()):
+                remedy = ", or add --overwrite" if path.is_file() else ""
+                raise InputError(f"{path} already exists. Choose another name{remedy}.")
+        self._video, self._table = video, table
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            paths = filter(None, (self._video, self._table))
+            self._drafts = {path: stack.enter_context(_draft_of(path)) for path in paths}
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def written(
+        self, news: Iterable[Report | Event], title: str, gallery: Gallery
+    ) -> Generator[Report | Event, None, None]:
+        """Passes the news on. The files take their names when it has all gone by."""
+        with _explained(" and ".join(map(str, self._drafts))):
+            with ExitStack() as stack:
+                video = table = None
+                if path := self._video:
+                    video = VideoWriter(self._drafts[path], path.suffix.lower(), title, Bodyprints(gallery))
+                    stack.enter_context(closing(video))
+                if path := self._table:
+                    table = stack.enter_context(closing(DecisionWriter(self._drafts[path])))
+                for item in news:
+                    if isinstance(item, Report):
+                        if video and item.scene:
+                            video.write(item.scene)
+                        if table:
+                            for event in item.events:
+                                table.write(item.stamp.sequence - item.last, event)
+                    yield item
+            for path, draft in self._drafts.items():
+                draft.replace(path)
+
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[Path]:
+    with _explained(str(path)):
+        folder = tempfile.TemporaryDirectory(prefix=".bodyprint-", dir=path.parent)
+    with folder as name:
+        yield Path(name) / "draft"
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {name}: {error.strerror}.") from error

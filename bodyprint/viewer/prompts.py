@@ -1,0 +1,63 @@
+"""What the page tells the room when there is something to do, and what that is."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bodyprint.viewer.link import Status
+from bodyprint.viewer.showing import Showing
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """`progress` runs from 0 to 1."""
+
+    title: str
+    advice: str = ""
+    tone: Literal["plain", "good", "bad"] = "plain"
+    progress: float | None = None
+
+
+def outage(showing: Showing) -> Prompt | None:
+    """Why there is no picture, if there is none."""
+    status = showing.status
+    if showing.moment():
+        return None
+    if status is None or status.phase == "starting":
+        waiting_for = status.message if status else ""
+        return Prompt("Starting…", waiting_for or "A few seconds, or up to a minute the first time.")
+    if status.showing.kind != "sensor":
+        if status.phase == "failed":
+            return Prompt("This recording cannot be played", status.message, "bad")
+        return Prompt("Starting…")
+    return _sensor_outage(status)
+
+
+def _sensor_outage(status: Status) -> Prompt:
+    if status.phase == "finished":
+        return Prompt("The sensor has stopped", "It reached --end. Try the sensor again to go on.")
+    if status.phase == "failed":
+        return Prompt("No sensor", status.message, "bad")
+    restarting = [stage for stage, health in status.health.items() if health != "running"]
+    if restarting not in ([], ["capture"]):
+        return Prompt(f"Restarting the {restarting[-1]}", "The picture comes back by itself.", "bad")
+    return Prompt("Sensor lost", "Check its USB and power cables. The picture comes back by itself.", "bad")
+
+
+def banner(showing: Showing) -> Prompt | None:
+    """The most pressing thing to say over the picture."""
+    if volunteer := showing.volunteer:
+        advice = volunteer.advice[0].upper() + volunteer.advice[1:]
+        return Prompt(f"Enrolling {volunteer.name}", f"{advice}.", progress=volunteer.progress)
+    if showing.remark:
+        return Prompt(showing.remark.text, tone="bad" if showing.remark.is_bad else "good")
+    if not (showing.status and (moment := showing.moment())):
+        return None
+    if showing.status.phase == "failed":
+        return Prompt("The replay stopped early", showing.status.message, "bad")
+    if not moment.figures and showing.playback:
+        return Prompt("Nobody in view", "Play on, or click a coloured part of the timeline.")
+    if not moment.figures:
+        return Prompt("Nobody in view", "Step into the marked zone, and face the sensor.")
+    if not (showing.people.volunteers or showing.people.stored):
+        return Prompt("Nobody is enrolled yet", "Type a name, tick the consent box, and press Enrol.")
+    return None

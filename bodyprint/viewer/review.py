@@ -1,0 +1,107 @@
+"""A recording's decisions, for the gallery as it is now.
+
+They depend on a track's own frames, in order, and never on where the page has been. When the gallery
+changes they are all made again from the reel, those nearest to the frame on show first.
+"""
+
+import time
+from array import array
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from bodyprint.events import Standing
+from bodyprint.processes.messages import Scene
+from bodyprint.viewer import timeline
+from bodyprint.viewer.moment import fit_of
+from bodyprint.viewer.reel import Reel
+from bodyprint.visits import Visits
+from matching.matcher import Matcher
+
+
+@dataclass
+class _Track:
+    """The pipeline's standings are on the reel. Only those made again are in `redone`, encoded."""
+
+    frames: "array[int]" = field(default_factory=lambda: array("i"))
+    spans: list[timeline.Span] = field(default_factory=list)
+    redone: list[bytes] = field(default_factory=list)
+    visits: Visits | None = None
+
+
+class Review:
+    def __init__(self, reel: Reel, matcher: Matcher) -> None:
+        self._reel, self._matcher = reel, matcher
+        self._tracks: dict[int, _Track] = {}
+        self._running: list[int] = []
+        self._is_redoing = False
+
+    def start_again(self) -> None:
+        self._is_redoing = True
+        self._tracks = {number: _Track(track.frames) for number, track in self._tracks.items()}
+
+    def work(self, playhead: int, budget_s: float) -> None:
+        """Takes in the reel's new frames, then decides, for about that long."""
+        deadline = time.monotonic() + budget_s
+        for scene in self._reel.new_scenes():
+            self._take(len(self._reel) - 1, scene)
+            if time.monotonic() > deadline:
+                break
+        for number in sorted(self._behind(), key=lambda number: self._distance(number, playhead)):
+            while self._redo_next(number):
+                if time.monotonic() > deadline:
+                    return
+
+    def standings(self, frame: int, scene: Scene) -> list[Standing]:
+        """Until a frame has been decided again, nobody in it has a name."""
+        if not self._is_redoing:
+            return scene.standings
+        return [self._redone(frame, standing) for standing in scene.standings]
+
+    def frames_of(self, track: int) -> Sequence[int]:
+        return self._tracks[track].frames
+
+    def is_running(self, track: int) -> bool:
+        return track in self._running
+
+    def lanes(self) -> list[list[timeline.Span]]:
+        return timeline.lanes([track.spans for track in self._tracks.values()])
+
+    def _take(self, frame: int, scene: Scene) -> None:
+        self._running = scene.tracks
+        for standing in scene.standings:
+            track = self._tracks.setdefault(standing.track, _Track())
+            track.frames.append(frame)
+            if not self._is_redoing:
+                timeline.extend(track.spans, frame, standing)
+
+    def _behind(self) -> list[int]:
+        if not self._is_redoing:
+            return []
+        return [number for number, track in self._tracks.items() if track.visits or not track.redone]
+
+    def _distance(self, number: int, playhead: int) -> int:
+        frames = self._tracks[number].frames
+        return max(frames[0] - playhead, playhead - frames[-1], 0)
+
+    def _redo_next(self, number: int) -> bool:
+        track = self._tracks[number]
+        if len(track.redone) == len(track.frames):
+            track.visits = track.visits if self.is_running(number) else None  # evidence is large
+            return False
+        frame, track.visits = track.frames[len(track.redone)], track.visits or Visits(self._matcher, "")
+        fit = fit_of(self._reel[frame], number)
+        assert fit
+        track.visits.step(fit.cloud.time_s, [fit], [number])
+        standing = track.visits.standing(fit)
+        track.redone.append(msgspec.msgpack.encode(standing))
+        timeline.extend(track.spans, frame, standing)
+        return True
+
+    def _redone(self, frame: int, original: Standing) -> Standing:
+        track = self._tracks[original.track]
+        if (position := bisect_left(track.frames, frame)) < len(track.redone):
+            return msgspec.msgpack.decode(track.redone[position], type=Standing)
+        return Standing(original.track, "looking", "", [], None, original.coefficients)

@@ -1,0 +1,103 @@
+"""The 3D picture: the floor zone, and each person's points, mannequin and name."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import viser
+
+from bodyprint.viewer import cards
+from bodyprint.viewer.mannequin import load_mannequin
+from bodyprint.viewer.moment import Figure, Moment
+from bodyprint.viewer.overlay import Overlay, Place, Projector
+from bodyprint.viewer.palette import SKY
+from bodyprint.viewer.scenery import add_mannequin, add_points, add_surface, set_scene
+from capture.level import level_axes
+from capture.zone import Zone
+from fitting.kinematics import F32
+from fitting.model import COEFFICIENTS
+from fitting.skeleton import STANDING
+
+_MOST_POINTS = 5000
+_ABOVE_HEAD_M = 0.05
+_POINT_COLOUR = (215, 232, 255)
+
+
+@dataclass(frozen=True)
+class Look:
+    """What the presenter has switched on."""
+
+    mirrored: bool = False
+    points: bool = True
+    mesh: bool = True
+    girths: bool = False
+
+
+class Stage:
+    def __init__(self, server: viser.ViserServer, zone: Zone) -> None:
+        self._server, self._zone, self._overlay = server, zone, Overlay(server)
+        self._heads: list[tuple[Figure, Place]] = []
+        self._actors: list[_Actor] = []  # used again and again, so that the scene does not grow
+        load_mannequin().posed(STANDING, np.zeros(COEFFICIENTS, np.float32))  # so that nobody waits for it
+        middle = (zone.near_m + zone.far_m) / 2
+        set_scene(server, (0.9, middle - 4.3, 1.5), (-0.17, middle, 0.97), 35)
+        corners = self._zone_corners(False)
+        self._patch = add_surface(server.scene, "/zone", corners, np.array([[0, 1, 2], [0, 2, 3]]), SKY)
+        self._patch.opacity = 0.12
+        self._border = server.scene.add_line_segments("/border", _ring(corners), SKY, thickness=0.014)
+
+    def draw(self, moment: Moment | None, look: Look) -> None:
+        corners, figures = self._zone_corners(look.mirrored), moment.figures if moment else []
+        self._patch.vertices, self._border.points = corners, _ring(corners)
+        while len(self._actors) < len(figures):
+            self._actors.append(_Actor(self._server, f"/person{len(self._actors)}"))
+        self._heads = [
+            (figure, actor.play(figure, look)) for actor, figure in zip(self._actors, figures, strict=False)
+        ]
+        for actor in self._actors[len(figures) :]:
+            actor.hide()
+
+    def follow_cameras(self) -> None:
+        self._overlay.draw(self._tags)
+
+    def _tags(self, project: Projector) -> str:
+        seen = [(figure, at) for figure, place in self._heads if (at := project(place))]
+        return "".join(cards.tag(figure, at, is_alone=len(seen) == 1) for figure, at in seen)
+
+    def _zone_corners(self, mirrored: bool) -> F32:
+        zone, sign = self._zone, -1 if mirrored else 1
+        across = sign * np.array([zone.left_m, zone.right_m, zone.right_m, zone.left_m])
+        return np.array([across, np.repeat([zone.near_m, zone.far_m], 2), np.full(4, 0.004)], np.float32).T
+
+
+class _Actor:
+    def __init__(self, server: viser.ViserServer, name: str) -> None:
+        self._body = server.scene.add_frame(f"{name}/body", show_axes=False, visible=False)
+        self._parts = add_mannequin(server.scene, f"{name}/body", load_mannequin().rest)
+        self._points = add_points(
+            server.scene, f"{name}/points", np.zeros((1, 3), np.float32), _POINT_COLOUR, 0.01
+        )
+
+    def play(self, figure: Figure, look: Look) -> Place:
+        """Returns the place just above their head."""
+        mannequin, cloud = load_mannequin(), figure.fit.cloud
+        right, up, ahead = level_axes(cloud.up)
+        turn = np.array([-right if look.mirrored else right, ahead, up], np.float32).T
+        vertices, points = mannequin.posed(figure.fit.pose, figure.coefficients) @ turn, cloud.points() @ turn
+        lift = np.array([0, 0, cloud.sensor_height or -vertices[:, 2].min()], np.float32)
+        vertices += lift
+        self._body.visible, self._points.visible = look.mesh, look.points
+        if look.mesh:
+            for handle, (part, _) in zip(self._parts, mannequin.parts, strict=True):
+                handle.vertices = part.blend @ vertices
+        if look.points:
+            self._points.points = points[:: -(-len(points) // _MOST_POINTS)] + lift
+            self._points.point_size = 0.0026 if look.mesh else 0.006
+        x, y, z = vertices[vertices[:, 2].argmax()].tolist()
+        return x, y, z + _ABOVE_HEAD_M
+
+    def hide(self) -> None:
+        self._body.visible = self._points.visible = False
+
+
+def _ring(corners: F32) -> F32:
+    return np.stack([corners, np.roll(corners, -1, axis=0)], axis=1)

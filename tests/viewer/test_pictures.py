@@ -1,0 +1,141 @@
+from itertools import pairwise
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from bodyprint.compiling import warm_up_segmenter
+from bodyprint.events import Standing
+from bodyprint.processes.messages import Picture, Scene
+from bodyprint.processes.picture import picture_of
+from bodyprint.viewer import cards, charts, depth_view, timeline
+from bodyprint.viewer.cutting import Piece
+from bodyprint.viewer.drawing import svg
+from bodyprint.viewer.exhibit import Exhibit
+from bodyprint.viewer.exhibit_page import ExhibitPage
+from bodyprint.viewer.mannequin import load_mannequin
+from bodyprint.viewer.moment import Figure, Moment
+from bodyprint.viewer.prompts import Prompt
+from capture.sources import open_source
+from fitting.fitter import Fitter
+from fitting.model import load_model
+
+names = st.lists(st.sampled_from([*"<>&\"'/ =*_`é名", "<b>", "</text>", "&amp;"]), min_size=1).map("".join)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return Fitter().fit(warm_up_segmenter()[0])
+
+
+def area(vertices, faces):
+    a, b, c = vertices[faces.T]
+    return np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
+
+
+@given(names)
+def test_names_are_text_everywhere(fit, name):
+    def drawn(name):
+        standing = Standing(1, "named", name, [(name, 9.0)], 8.0, b"")
+        figure = Figure(fit, standing)
+        parts = [
+            cards.tag(figure, (0, 0), True),
+            cards.prompt(Prompt(name, name), "banner"),
+            cards.question(name),
+            cards.title(name),
+            svg(charts.candidates_chart(figure)),
+            svg(charts.timeline_chart([[timeline.Span(0, 9, "named", name)]], 10, 10, 1000)),
+            svg(depth_view.captions(Moment(None, [figure]))),
+        ]
+        return ElementTree.fromstring(f"<div>{''.join(parts)}</div>")
+
+    assert [element.tag for element in drawn(name).iter()] == [element.tag for element in drawn("Ada").iter()]
+    assert drawn(name).find("bdi").text == name
+
+
+def test_the_outline_and_caption_follow_the_body_into_the_mirror(fit, people):
+    with open_source(str(next(iter(people.values())))) as source:
+        picture = picture_of(next(iter(source)))
+    figure = Figure(fit, Standing(1, "unknown", "", [], None, b""))
+    moment = Moment(Scene(None, Picture(picture.jpeg), [], [], [], 0), [figure])
+    pixels = fit.cloud.lens.project(fit.cloud.points()) * depth_view.WIDTH / fit.cloud.lens.width
+    for mirrored in False, True:
+        across = depth_view.WIDTH - pixels[:, 0] if mirrored else pixels[:, 0]
+        rows, columns = np.nonzero((depth_view.depth_image(moment, mirrored) == figure.colour).all(axis=2))
+        outline, body = (
+            (columns.min(), columns.max(), rows.min()),
+            (across.min(), across.max(), pixels[:, 1].min()),
+        )
+        assert outline == pytest.approx(body, abs=6)
+        (caption,) = depth_view.captions(moment, mirrored).marks
+        assert caption.x == pytest.approx(across.mean(), abs=3) and caption.y < rows.min()
+
+
+@given(st.lists(st.tuples(st.integers(0, 50), st.integers(0, 20))))
+def test_no_two_visits_overlap_on_the_timeline(visits):
+    lanes = timeline.lanes([[timeline.Span(first, first + more, "named", "")] for first, more in visits])
+    assert sum(map(len, lanes)) == len(visits)
+    assert all(one.last < other.first for lane in lanes for one, other in pairwise(lane))
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_a_cut_loses_no_surface_and_follows_its_level(seed):
+    rng = np.random.default_rng(seed)
+    vertices, field = rng.normal(size=(12, 3)), rng.normal(size=12)
+    whole = Piece.whole(np.array([rng.choice(12, 3, replace=False) for _ in range(20)]), 12)
+    above, below = whole.where(field), whole.where(-field)
+    halves = sum(area(piece.blend @ vertices, piece.faces) for piece in (above, below))
+    assert halves == pytest.approx(area(vertices, whole.faces), rel=1e-4)
+    assert (above.blend @ field > -1e-5).all() and (below.blend @ field < 1e-5).all()
+
+
+def test_the_mannequin_keeps_the_build_and_loses_the_face(fit):
+    model, mannequin = load_model(), load_mannequin()
+    smooth = mannequin.posed(fit.pose, fit.coefficients)
+    moved = np.linalg.norm(smooth - model.posed_vertices(fit.pose, fit.shape, fit.outfit), axis=1)
+    assert np.median(moved) < 0.004 and moved[model.rig.landmarks["nose"]] > 0.01
+    painted = sum(area(part.blend @ smooth, part.faces) for part, _ in mannequin.parts)
+    assert painted == pytest.approx(area(smooth, model.faces), rel=0.03)
+
+
+@given(st.integers(0, 23), st.booleans())
+def test_an_exhibit_stands_up_and_faces_the_room_whatever_its_axes(turn, is_fitted):
+    model = load_model()
+    vertices, at = Rotation.create_group("O")[turn].apply(model.mean) + 3, model.rig.landmarks
+    landmarks = [(label, vertices[at[label]]) for label in ("forehead", "left_toe", "right_toe")]
+    exhibit = Exhibit("scan", vertices, landmarks=landmarks, fitted=vertices if is_fitted else None)
+    shown = exhibit.upright(vertices)
+    assert shown[:, 2].min() == pytest.approx(0, abs=1e-5) and shown[at["crown"], 2] > 1.5
+    assert shown[at["nose"], 1] < shown[at["cervicale"], 1] and shown[at["left_toe"], 0] > 0
+
+
+def test_the_scan_page_shows_what_each_source_has(served, visit, fit):
+    (server, gate), model = served, load_model()
+    crown, fitted = model.mean[model.rig.landmarks["crown"]], model.posed_vertices(fit.pose, fit.shape)
+    page = ExhibitPage(
+        server,
+        [
+            Exhibit("a<b>.ply", model.mean, model.faces, model.mean[:, 1], [("<head>", crown)]),
+            Exhibit(
+                "depth.png", fit.cloud.points(), fitted=fitted, up=fit.cloud.up, facts={"residual": "4 mm"}
+            ),
+        ],
+    )
+
+    def shown():
+        return {name.split("/")[2] for name in server.scene._handle_from_node_name if "/exhibit/" in name}
+
+    client = visit(gate.url)
+    client.until(lambda: page.follow_cameras() or ">&lt;head&gt;</text>" in client.html)
+    assert shown() == {"surface"} and "a&lt;b&gt;.ply" in client.html and "heat function" in client.html
+    assert not client.can_use("Fitted body")
+    client.use("Source", "2. depth.png")
+    server.act(60)
+    client.until(lambda: page.follow_cameras() or ("4 mm" in client.html and "head&gt;" not in client.html))
+    assert shown() == {"surface", "fit"} and "heat function" not in client.html
+    client.use("Surface", False)
+    server.act(60)
+    assert shown() == {"fit"}
