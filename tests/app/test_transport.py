@@ -83,7 +83,7 @@ def test_a_live_publisher_is_never_held_up(path):
 def test_malformed_messages_are_dropped_and_counted(path):
     good = [bodies(0), End(stamp(1))]
     with raw_hop(path) as (socket, incoming):
-        for data in b"", b"junk", b"BP\x02" + encode(good[0])[3:], encode(Fits(stamp(0), [], [], 0)):
+        for data in b"", b"junk", b"BP\xff" + encode(good[0])[3:], encode(Fits(stamp(0), [], [], 0)):
             socket.send(data)
         for message in good:
             socket.send(encode(message))
