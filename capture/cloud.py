@@ -14,6 +14,7 @@ from capture.lens import Lens
 
 _SIGNATURE = b"BPC"
 _VERSION = b"\x01"
+_UNMOVED_MM = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,15 @@ class BodyCloud:
     def centroid(self) -> NDArray[np.float64]:
         """The mean of `points()`."""
         return np.asarray(np.ascontiguousarray(self.points().T).mean(axis=1, dtype=np.float64))
+
+    def share_unmoved_since(self, earlier: "BodyCloud") -> float:
+        """How much of the larger of two clouds of one lens lies where it lay."""
+        (columns, rows), before = np.subtract(self.origin, earlier.origin), earlier.depth_mm
+        before = before[max(rows, 0) :, max(columns, 0) :]
+        now = self.depth_mm[max(-rows, 0) :, max(-columns, 0) :][: before.shape[0], : before.shape[1]]
+        gaps = np.abs(now.astype(np.int32) - before[: now.shape[0], : now.shape[1]])
+        larger = max(np.count_nonzero(self.depth_mm), np.count_nonzero(earlier.depth_mm), 1)
+        return float(np.count_nonzero((now > 0) & (gaps < _UNMOVED_MM)) / larger)
 
     def to_bytes(self) -> bytes:
         on_body = self.depth_mm > 0

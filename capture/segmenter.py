@@ -9,6 +9,7 @@ from capture.segmentation.crop import crop_body
 from capture.segmentation.floor import Floor, find_floor
 from capture.segmentation.furniture import FurnitureMemory
 from capture.segmentation.grid import Grid, Image, grid_of
+from capture.segmentation.idle import EmptyRoom
 from capture.segmentation.limbs import attach_feet
 from capture.segmentation.scene import build_scene
 from capture.segmentation.tracks import LOST_S, Tracker
@@ -25,9 +26,12 @@ class Segmenter:
         self._tracker = Tracker()
         self._lens: Lens | None = None
         self._time_s = 0.0
+        self._empty_room: EmptyRoom | None = None
 
     def step(self, frame: DepthFrame) -> list[BodyCloud]:
         """The bodies in this frame, oldest track first."""
+        if self._empty_room and self._empty_room.still_shown_by(frame):
+            return []
         grid = grid_of(frame.lens)
         z = grid.depth_m(frame.depth_mm)
         elapsed_s = self._advance(frame, grid)
@@ -43,6 +47,7 @@ class Segmenter:
         ]
         self._furniture.learn(z, bodies.owner, elapsed_s)
         tracks = self._tracker.assign(scene, bodies, frame.time_s)
+        self._empty_room = EmptyRoom(frame) if self._tracker.is_empty() else None
 
         sensor_height = self.floor.sensor_height if self.floor else None
         clouds = []

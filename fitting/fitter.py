@@ -18,11 +18,11 @@ from fitting.solver import COEFFICIENT_PART, Problem, Solution, Solver, Stage
 from fitting.start import Starter
 from fitting.view import View, look_at
 
-_ROUGH = (
+ROUGH = (
     *[Stage(0, keypoint_weight=3.0)] * 4,
     *(Stage(1000, 3, scale, 1.0) for scale in (0.05, 0.04, 0.03, 0.025)),
 )
-_FINE = (*[Stage(3000, 1, 0.02, 0.3)] * 2, *[Stage(3000)] * 4)
+FINE = (*[Stage(3000, 1, 0.02, 0.3)] * 2, *[Stage(3000)] * 4)
 _TRACKING = (Stage(1000, 3, 0.035, 1.0), Stage(3000, 1, 0.02, 0.3), Stage(3000))
 _COASTING = (Stage(1000, 3, 0.03, 0.1), Stage(3000))
 _HOLDING = (Stage(3000),)  # enough while somebody keeps still
@@ -30,7 +30,7 @@ _STILL, _STIRRED_MM = 0.02, 0.7
 _LONGEST_GAP_S = 0.5
 _COASTING_S, _COASTING_QUALITY = 0.15, 0.9
 _MOMENTUM, _MOMENTUM_S = 0.6, 0.08  # how much of a movement is expected to go on, and for how long
-_SECOND_LOOK_S = 0.3
+_SECOND_LOOK_S, _UNMOVED_LOOK_S, _UNMOVED_SHARE = 0.3, 2.0, 0.8
 _LOST_QUALITY = 0.65  # of the track's recent best
 _MEMORY = 0.99  # how much of that best is left a frame later
 _REFRESH_FRAMES, _SURE_QUALITY, _DISAGREEMENT = 45, 0.9, 0.15
@@ -57,7 +57,7 @@ class Fitter:
         model = load_model()
         self._solver, self._starter = Solver(model), Starter(model)
         self._tracks: dict[int, _Track] = {}
-        self._refused_s: dict[int, float] = {}
+        self._refused: dict[int, BodyCloud] = {}
 
     def fit(self, cloud: BodyCloud) -> BodyFit | None:
         """Fit one cloud on its own. None means that it is not a person."""
@@ -67,20 +67,21 @@ class Fitter:
     def track(self, cloud: BodyCloud) -> BodyFit | None:
         """Like `fit`, but starts from this track's last frame, and starts afresh when that fits worse."""
         last = self._tracks.get(cloud.track)
-        if last is None and 0 < cloud.time_s - self._refused_s.get(cloud.track, -np.inf) < _SECOND_LOOK_S:
+        refused = self._refused.get(cloud.track)
+        if last is None and refused and not _deserves_another_look(refused, cloud):
             return None  # furniture should not cost a fit in every frame
         state = self._fit(cloud, last)
         if state is None:
             self._tracks.pop(cloud.track, None)
             if last is None:
-                self._refused_s[cloud.track] = cloud.time_s
+                self._refused[cloud.track] = cloud
             return None
         self._tracks[cloud.track] = state
         return state.fit
 
     def forget(self, track: int) -> None:
         self._tracks.pop(track, None)
-        self._refused_s.pop(track, None)
+        self._refused.pop(track, None)
 
     def _fit(self, cloud: BodyCloud, last: _Track | None) -> _Track | None:
         if not cloud.depth_mm.any():
@@ -138,11 +139,18 @@ class Fitter:
                 rough
             ):
                 rough, problem = rival, other
-        return self._solver.solve(rough.unknowns, problem, _FINE)
+        return self._solver.solve(rough.unknowns, problem, FINE)
 
     def _solve_roughly(self, problem: Problem) -> Solution:
         start = np.r_[self._starter.pose(problem.guess), np.zeros(UNKNOWNS - POSE_SIZE)]
-        return self._solver.solve(start, problem, _ROUGH)
+        return self._solver.solve(start, problem, ROUGH)
+
+
+def _deserves_another_look(refused: BodyCloud, cloud: BodyCloud) -> bool:
+    waited_s = cloud.time_s - refused.time_s
+    if not 0 < waited_s < _UNMOVED_LOOK_S:
+        return True
+    return waited_s >= _SECOND_LOOK_S and cloud.share_unmoved_since(refused) < _UNMOVED_SHARE
 
 
 def _may_be_lost(last: _Track, problem: Problem, followed: Solution) -> bool:

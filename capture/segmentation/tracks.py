@@ -72,6 +72,9 @@ class Tracker:
         ended, self._ended = self._ended, []
         return ended
 
+    def is_empty(self) -> bool:
+        return not self._tracks
+
     def end_all(self) -> None:
         self._keep([])
         self._previous = None

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.rooms import crossing, film, image_mask, office, people_by_track, snapshot, somebody
+from capture import segmenter as segmenter_module
 from capture.frame import DepthFrame
 from capture.lens import Lens
 from capture.segmenter import Segmenter
@@ -196,3 +197,12 @@ def test_any_image_gives_well_formed_clouds(outfit, seed, size, focal):
         for cloud in segmenter.step(DepthFrame(depth_mm, lens, index, index / 30)):
             assert len(cloud.points()) and np.isfinite(cloud.points()).all()
             assert np.array_equal(cloud.depth_mm[cloud.depth_mm > 0], depth_mm[image_mask(cloud)])
+
+
+def test_an_empty_room_is_looked_at_seldom_and_an_arrival_at_once(outfit, rng, monkeypatch):
+    room, segmenter, looks = office(AZURE_BINNED, rng, pieces=0), Segmenter(), []
+    build_scene = segmenter_module.build_scene
+    monkeypatch.setattr(segmenter_module, "build_scene", lambda *a: looks.append(1) or build_scene(*a))
+    assert not any(segmenter.step(room.frame(index, [])[0]) for index in range(32))
+    assert 3 <= len(looks) <= 5
+    assert len(segmenter.step(room.frame(32, [standing(outfit, z=4.0)])[0])) == 1

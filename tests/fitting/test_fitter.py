@@ -5,6 +5,7 @@ import pytest
 
 from capture.segmenter import Segmenter
 from capture.sources import open_source
+from fitting import fitter as fitter_module
 from fitting import hints
 from fitting.fitter import Fitter
 from fitting.measurements import measure_mm
@@ -21,6 +22,14 @@ from training.simulator.visits import Visit
 @pytest.fixture(scope="module")
 def fitter():
     return Fitter()
+
+
+@pytest.fixture
+def guesses(monkeypatch):
+    """Grows with each call of the network."""
+    calls, guess = [], fitter_module.guess
+    monkeypatch.setattr(fitter_module, "guess", lambda view: calls.append(1) or guess(view))
+    return calls
 
 
 def generated(seed, stance="stand", yaw=0.0, lens=AZURE_UNBINNED, distance=2.4, extra=None, camera=None):
@@ -88,6 +97,17 @@ def test_furniture_is_not_a_person(fitter):
     assert not any(fits)
 
 
+def test_refused_furniture_is_left_alone_until_something_takes_its_place(guesses):
+    rng, tracker = np.random.default_rng(0), Fitter()
+    camera = aimed_camera(AZURE_BINNED, 1.1, 2.6, rng)
+    piece = props.furniture(rng).moved(np.eye(3), (0, 0, 2.6))
+    for frame in range(45):
+        cloud = cut_out(camera, Sensor(AZURE_BINNED), piece, rng, Cut())[0]
+        assert tracker.track(replace(cloud, time_s=frame / 30)) is None
+    assert len(guesses) == 1
+    assert tracker.track(replace(generated(0, camera=camera)[0], time_s=1.5))
+
+
 def test_an_empty_or_tiny_cloud_is_not_a_person(fitter):
     cloud = generated(0)[0]
     for kept in (0, 1, 30):
@@ -133,10 +153,11 @@ def test_a_wrong_scale_is_not_taken_for_a_child_or_a_giant(fitter, stature_mm):
     assert fitter.fit(wrong).hint == hints.WRONG_SIZE
 
 
-def test_tracking_is_as_good_as_starting_afresh(fitter, day_of):
+def test_tracking_is_as_good_as_starting_afresh_with_fewer_guesses(fitter, day_of, guesses):
     rng, tracker = np.random.default_rng(1), Fitter()
     clouds = list(Visit.acting(day_of(0), rng).clouds(range(60), Cut(), rng))
     tracked = [tracker.track(cloud).residual_mm for cloud in clouds]
+    assert 10 <= len(guesses) <= 30
     assert np.mean(tracked[::6]) < np.mean([fitter.fit(cloud).residual_mm for cloud in clouds[::6]]) + 0.5
 
 
