@@ -54,14 +54,14 @@ class Visit:
     @classmethod
     def standing(cls, day: Day, rng: Rng, gesturing: float = 0.0) -> "Visit":
         """Facing the sensor, as someone who wants to be recognised does."""
-        return cls._on_the_spot(day, "stand", gesturing, 0.12, rng)
+        return cls.on_the_spot(day, "stand", gesturing, 0.12, rng)
 
     @classmethod
     def acting(cls, day: Day, rng: Rng, yaw_spread: float = 0.3) -> "Visit":
-        return cls._on_the_spot(day, draw_stance(rng), 0.8, yaw_spread, rng)
+        return cls.on_the_spot(day, draw_stance(rng), 0.8, yaw_spread, rng)
 
     @classmethod
-    def _on_the_spot(cls, day: Day, stance: str, gesturing: float, yaw_spread: float, rng: Rng) -> "Visit":
+    def on_the_spot(cls, day: Day, stance: str, gesturing: float, yaw_spread: float, rng: Rng) -> "Visit":
         x, z, yaw = rng.normal(0, 0.15), day.distance + abs(rng.normal(0, 0.15)), rng.normal(0, yaw_spread)
         return cls(
             day, motions.act(day.outfit.person, x, z, yaw, stance, gesturing, VISIT_S, rng), stance == "sit"
