@@ -24,7 +24,7 @@ _OUTLINE_SIGMA = 0.02
 _FREE_SPACE_SIGMA = 0.04
 _FLOOR_SIGMA = 0.004
 _SWELLING_SIGMA = 0.005
-_JOINT_LIMIT_SIGMA = 0.03
+JOINT_LIMIT_SIGMA = 0.03
 _POSE_PRIOR_WEIGHT = 0.6
 # Hems swing, and hands and feet are ragged, so readings there count for less.
 _PART_TRUST = {"pelvis": 0.5, "waist": 0.5, "hip": 0.5, "elbow": 0.5, "wrist": 0.3, "ankle": 0.5}
@@ -132,13 +132,13 @@ class Solver:
         self._model = model
         self._terms = terms.Terms.with_room(len(model.surface.mean) * 2 + ROWS * COLUMNS)
         self._rows = np.empty((len(self._terms.points), WIDTH), np.float32)
-        self._prior_mean, self._prior = np.zeros(UNKNOWNS), np.zeros((UNKNOWNS, UNKNOWNS))
+        self.prior_mean, self.prior = np.zeros(UNKNOWNS), np.zeros((UNKNOWNS, UNKNOWNS))
         postures = model.poses[:, POSTURE]
-        self._prior_mean[POSTURE] = postures.mean(axis=0)
+        self.prior_mean[POSTURE] = postures.mean(axis=0)
         slack = np.radians(1.5) ** 2 * np.eye(postures.shape[1])  # real people keep no rule exactly
-        self._prior[POSTURE, POSTURE] = _POSE_PRIOR_WEIGHT * np.linalg.inv(np.cov(postures.T) + slack)
-        np.fill_diagonal(self._prior[COEFFICIENT_PART, COEFFICIENT_PART], 1)
-        self._prior[SWELLING, SWELLING] = _SWELLING_SIGMA**-2
+        self.prior[POSTURE, POSTURE] = _POSE_PRIOR_WEIGHT * np.linalg.inv(np.cov(postures.T) + slack)
+        np.fill_diagonal(self.prior[COEFFICIENT_PART, COEFFICIENT_PART], 1)
+        self.prior[SWELLING, SWELLING] = _SWELLING_SIGMA**-2
 
     def solve(self, unknowns: F64, problem: Pairing, stages: tuple[Stage, ...]) -> Solution:
         for stage in stages:
@@ -168,12 +168,12 @@ class Solver:
             motions,
         )
         products = rows.T @ rows
-        information = self._prior + products[:UNKNOWNS, :UNKNOWNS]
-        gradient = self._prior @ (unknowns - self._prior_mean) + products[UNKNOWNS, :UNKNOWNS]
+        information = self.prior + products[:UNKNOWNS, :UNKNOWNS]
+        gradient = self.prior @ (unknowns - self.prior_mean) + products[UNKNOWNS, :UNKNOWNS]
         excess = unknowns[:POSE_SIZE] - unknowns[:POSE_SIZE].clip(LOWEST, HIGHEST)
-        gradient[:POSE_SIZE] += excess / _JOINT_LIMIT_SIGMA**2
+        gradient[:POSE_SIZE] += excess / JOINT_LIMIT_SIGMA**2
         diagonal = information.reshape(-1)[:: UNKNOWNS + 1]
-        diagonal[:POSE_SIZE] += (excess != 0) / _JOINT_LIMIT_SIGMA**2
+        diagonal[:POSE_SIZE] += (excess != 0) / JOINT_LIMIT_SIGMA**2
         diagonal += _DAMPING
         _, step, failed = lapack.dposv(information, gradient, lower=True)
         return Solution(

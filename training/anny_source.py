@@ -9,7 +9,7 @@ from fitting.kinematics import F32, F64, Ints, skin
 from fitting.rig import Body, Rig
 from fitting.skeleton import FOREARM, JOINT, JOINTS, REST_LEG_ABDUCTION, SIDES, UPPER_ARM, joints_named
 
-_TO_CAMERA_AXES = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]], dtype=np.float32)
+TO_CAMERA_AXES = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]], dtype=np.float32)
 _ANNY_BONES = {
     "pelvis": "pelvis",
     "waist": "spine_01",
@@ -48,29 +48,29 @@ class AnnySource:
         import anny
         import torch
 
-        self._anny = anny.Anny(
+        self.anny = anny.Anny(
             rig="game_engine", local_changes="default", phenotypes="all", extrapolate_phenotypes=True
         ).to(torch.float32)
-        self.phenotypes: list[str] = self._anny.phenotype_labels
-        labels = [label.removeprefix("l-").removeprefix("r-") for label in self._anny.local_change_labels]
+        self.phenotypes: list[str] = self.anny.phenotype_labels
+        labels = [label.removeprefix("l-").removeprefix("r-") for label in self.anny.local_change_labels]
         self.changes = sorted(
             {label for label in labels if not any(word in label for word in _UNUSED_CHANGES)}
         )
-        self._tying = np.array([[label == change for label in labels] for change in self.changes], np.float32)
+        self.tying = np.array([[label == change for label in labels] for change in self.changes], np.float32)
 
-        faces = self._anny.faces.numpy()
-        self._kept = _largest_piece(faces)
-        self._bone = {name: index for index, name in enumerate(self._anny.bone_labels)}
-        self._joint_bones = [self._bone[_ANNY_BONES[name]] for name in JOINTS]
-        full_weights = np.zeros((int(self._kept.sum()), len(self._bone)), np.float32)
+        faces = self.anny.faces.numpy()
+        self.kept = _largest_piece(faces)
+        self._bone = {name: index for index, name in enumerate(self.anny.bone_labels)}
+        self.joint_bones = [self._bone[_ANNY_BONES[name]] for name in JOINTS]
+        full_weights = np.zeros((int(self.kept.sum()), len(self._bone)), np.float32)
         np.add.at(
             full_weights,
-            (np.arange(len(full_weights))[:, None], self._anny.vertex_bone_indices.numpy()[self._kept]),
-            self._anny.vertex_bone_weights.numpy()[self._kept],
+            (np.arange(len(full_weights))[:, None], self.anny.vertex_bone_indices.numpy()[self.kept]),
+            self.anny.vertex_bone_weights.numpy()[self.kept],
         )
         self._full_skinning = strongest_weights(full_weights)
         bones, weights = strongest_weights(full_weights @ self._merging())
-        renumbered = (np.cumsum(self._kept) - 1)[faces[self._kept[faces].all(axis=1)]]
+        renumbered = (np.cumsum(self.kept) - 1)[faces[self.kept[faces].all(axis=1)]]
         self.rig = Rig(renumbered.astype(np.int32), bones, weights, {})
         neutral = np.r_[np.full(len(self.phenotypes), 0.5), np.zeros(len(self.changes))]
         neutral[self.phenotypes.index("age")] = 0.7
@@ -81,13 +81,13 @@ class AnnySource:
 
         phenotypes, changes = np.split(parameters.astype(np.float32), [len(self.phenotypes)], axis=1)
         with torch.no_grad():
-            coefficients = self._anny.get_phenotype_blendshape_coefficients(
+            coefficients = self.anny.get_phenotype_blendshape_coefficients(
                 **dict(zip(self.phenotypes, torch.from_numpy(phenotypes.T), strict=True)),
-                local_changes=torch.from_numpy(changes @ self._tying),
+                local_changes=torch.from_numpy(changes @ self.tying),
             )
-            rest = self._anny.get_rest_model(coefficients)
+            rest = self.anny.get_rest_model(coefficients)
         return [
-            self._at_rest(vertices[self._kept] @ _TO_CAMERA_AXES.T, heads @ _TO_CAMERA_AXES.T)
+            self._at_rest(vertices[self.kept] @ TO_CAMERA_AXES.T, heads @ TO_CAMERA_AXES.T)
             for vertices, heads in zip(
                 rest["rest_vertices"].numpy(), rest["rest_bone_heads"].numpy(), strict=True
             )
@@ -98,25 +98,29 @@ class AnnySource:
         merging = np.zeros((len(self._bone), len(JOINTS)), np.float32)
         for bone in range(len(self._bone)):
             owner = bone
-            while owner > 0 and owner not in self._joint_bones:
-                owner = self._anny.bone_parents[owner]
-            merging[bone, self._joint_bones.index(owner) if owner > 0 else 0] = 1
+            while owner > 0 and owner not in self.joint_bones:
+                owner = self.anny.bone_parents[owner]
+            merging[bone, self.joint_bones.index(owner) if owner > 0 else 0] = 1
         return merging
 
-    def _at_rest(self, vertices: F32, heads: F32) -> Body:
+    def rest_transforms(self, heads: F32) -> F64:
         """Point everybody's limbs the same way, so that no pose is left in the shape, and relax the hands."""
         transforms = np.tile(np.eye(4), (len(heads), 1, 1))
         for name, bone in list(self._bone.items())[1:]:
-            above = transforms[self._anny.bone_parents[bone]]
+            above = transforms[self.anny.bone_parents[bone]]
             rotvec = self._rest_correction(name, heads, above[:3, :3])
             local = np.eye(4)
             if rotvec is not None:
                 local[:3, :3] = Rotation.from_rotvec(rotvec).as_matrix()
                 local[:3, 3] = heads[bone] - local[:3, :3] @ heads[bone]
             transforms[bone] = above @ local
+        return transforms
+
+    def _at_rest(self, vertices: F32, heads: F32) -> Body:
+        transforms = self.rest_transforms(heads)
         rest = skin(vertices, *self._full_skinning, np.ascontiguousarray(transforms[:, :3]), 1.0)
         joints = (np.einsum("bij,bj->bi", transforms[:, :3, :3], heads) + transforms[:, :3, 3])[
-            self._joint_bones
+            self.joint_bones
         ]
         centre = joints[joints_named("pelvis", "neck", "knee")].mean(axis=0)
         return Body(self.rig, (rest - centre).astype(np.float32), joints - centre)
@@ -148,8 +152,8 @@ class AnnySource:
             return int(np.where(among, score, -np.inf).argmax())
 
         def most_moved_by(change: str) -> int:
-            index = 2 * self._anny.local_change_labels.index(change) - 2 * len(self._anny.local_change_labels)
-            return int(self._anny.blendshapes[index].norm(dim=1).numpy()[self._kept].argmax())
+            index = 2 * self.anny.local_change_labels.index(change) - 2 * len(self.anny.local_change_labels)
+            return int(self.anny.blendshapes[index].norm(dim=1).numpy()[self.kept].argmax())
 
         def near(values: F32, value: float, within: float = 0.012) -> np.ndarray:
             return np.asarray(np.abs(values - value) < within)

@@ -42,7 +42,7 @@ def build() -> None:
     joint_basis = np.r_[_mix(mixtures, joints - mean_joints), np.zeros((OUTFIT_SIZE, len(JOINTS), 3))]
 
     dressed = mean + typical_outfit
-    corners, shares = _surface_points(rig, dressed, mean_joints, rng)
+    corners, shares = surface_points(rig, dressed, mean_joints, rng)
 
     def at_points(joint_values: F32 | F64, vertex_values: F32) -> F32:
         on_skin = np.einsum("pc,pc...->p...", shares, vertex_values[corners])
@@ -76,7 +76,7 @@ def _quantised(basis: F32) -> np.ndarray:
     return np.ascontiguousarray(np.rint(basis / BASIS_STEP), np.int16)
 
 
-def _surface_points(rig: Rig, vertices: F32, joints: F64, rng: np.random.Generator) -> tuple[Ints, F64]:
+def surface_points(rig: Rig, vertices: F32, joints: F64, rng: np.random.Generator) -> tuple[Ints, F64]:
     """Triangle corners and their shares: the keypoints, then points each farthest from those before."""
     areas = triangle_areas(vertices, rig.faces).astype(np.float64)
     outward = np.einsum(

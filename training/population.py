@@ -50,7 +50,7 @@ def population(group: str) -> list[Body]:
 
 def draw_people(sex: str, count: int, rng: np.random.Generator, office: bool = True) -> list[Body]:
     targets = _draw_measurements(sex, count, rng, office)
-    centre, spread = _parameter_prior(sex)
+    centre, spread = parameter_prior(sex)
     slopes, gain = _linear_response(sex)
     people: list[Body] = []
     for batch in np.array_split(targets, max(1, count // 100)):
@@ -87,19 +87,19 @@ def _draw_measurements(sex: str, count: int, rng: np.random.Generator, office: b
 
 
 @cache
-def _source() -> AnnySource:
+def anny_source() -> AnnySource:
     return AnnySource()
 
 
 def _bodies(parameters: F64) -> list[Body]:
-    source = _source()
+    source = anny_source()
     limits = {"age": (0.62, 1.0), "gender": (0, 1), "weight": (0, 1.8), "height": (-0.2, 1.2)}
     for index, name in enumerate(source.phenotypes):
         parameters[:, index] = parameters[:, index].clip(*limits.get(name, (0.01, 1)))
     return source.bodies(parameters)
 
 
-def _parameter_prior(sex: str) -> tuple[F64, F64]:
+def parameter_prior(sex: str) -> tuple[F64, F64]:
     female = sex == "female"
     phenotypes = {
         "gender": (0.94 if female else 0.03, 0.05),
@@ -109,7 +109,7 @@ def _parameter_prior(sex: str) -> tuple[F64, F64]:
         "height": (0.36, 0.2),
         "cupsize": (0.5, 0.17 if female else 0.02),
     }
-    source = _source()
+    source = anny_source()
     table = [phenotypes.get(name, (0.5, 0.2)) for name in source.phenotypes]
     table += [(0.0, 0.12 if "trans" in name or "valgus" in name else 0.22) for name in source.changes]
     centre, spread = np.array(table).T
@@ -119,7 +119,7 @@ def _parameter_prior(sex: str) -> tuple[F64, F64]:
 @cache
 def _linear_response(sex: str) -> tuple[F64, F64]:
     """How log measurements follow standardised parameters, and the Kalman gain that inverts that."""
-    centre, spread = _parameter_prior(sex)
+    centre, spread = parameter_prior(sex)
     steps = np.diag(spread)
     above, below = (log_measurements(_bodies(centre + sign * steps)) for sign in (1, -1))
     slopes = (above - below) / 2
