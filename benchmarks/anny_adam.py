@@ -73,7 +73,7 @@ class AnnyUnderAdam:
         return self._source.anny(bones, phenotypes, changes, pose_parameterization="local-ref")
 
     def _points(self, pose: Any, scores: Any) -> tuple[Any, Any]:
-        import roma
+        import roma  # type: ignore[import-not-found]  # comes with Anny
 
         turns = roma.rotvec_to_rotmat(torch.einsum("a,ajx->jx", pose[3:], self._axes))
         local = torch.eye(3).repeat(len(self._rest), 1, 1)

@@ -61,7 +61,7 @@ class BodyCloud:
         before = before[max(rows, 0) :, max(columns, 0) :]
         now = self.depth_mm[max(-rows, 0) :, max(-columns, 0) :][: before.shape[0], : before.shape[1]]
         gaps = np.abs(now.astype(np.int32) - before[: now.shape[0], : now.shape[1]])
-        larger = max(np.count_nonzero(self.depth_mm), np.count_nonzero(earlier.depth_mm), 1)
+        larger = max(1, *(int(np.count_nonzero(each.depth_mm)) for each in (self, earlier)))
         return float(np.count_nonzero((now > 0) & (gaps < _UNMOVED_MM)) / larger)
 
     def to_bytes(self) -> bytes:
