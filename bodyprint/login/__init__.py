@@ -1,0 +1,1 @@
+"""Office login: a service that verifies one account at a time, and the PAM helper that asks it."""

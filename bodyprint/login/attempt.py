@@ -1,0 +1,152 @@
+"""One attempt: a person stands at ease alone in the zone, then makes the gesture that is asked for.
+
+It yields the body's evidence and knows nothing of accounts, so no prompt reveals how well a body matches.
+Its clock is the sensor's.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+
+from bodyprint.login import liveness
+from bodyprint.login.gestures import GESTURES
+from bodyprint.login.lookout import Scene
+from bodyprint.login.posture import Posture
+from bodyprint.login.reasons import Outcome, Refused
+from fitting import hints
+from fitting.fit import BodyFit
+from fitting.skeleton import POSITION
+from matching.evidence import Evidence
+
+STANCE_S, ENROLMENT_STANCE_S = 1.0, 3.0
+GESTURE_S = 6.0  # for each offer, with the time that it takes to speak
+STEP_BACK = "Step back onto the spot, face the sensor, and stand with your arms at your sides"
+_STANCE_FRAMES, _HOLD_FRAMES = 8, 3
+_HOLD_S, _HOLD_DEGREES = 0.25, 10
+_SWAY_M, _STRAY_M = 0.08, 0.45
+_LONGEST_GAP_S = 0.5
+_ADVISE_AFTER_S = 1.5
+_KEEP_STILL = Outcome("bad-view", "stand still")
+
+Steps = Generator[None, Scene, Evidence]
+Say = Callable[[str], None]
+
+
+def attempt(offers: Sequence[str], step_back_s: float, say: Say, stance_s: float = STANCE_S) -> Steps:
+    """Start it with `next`, then send it each scene. It returns the stance's evidence, or raises Refused."""
+    say(f"{STEP_BACK}.")
+    stance = yield from _stance(step_back_s + stance_s, stance_s, say)
+    first, *others = offers
+    say(f"{GESTURES[first].prompt}. If you cannot, keep still.")
+    subject = _Subject(stance)
+    if (yield from _gesture(first, subject)):
+        return stance
+    for other in others:
+        say(f"Or instead: {GESTURES[other].prompt.lower()}.")
+        if (yield from _gesture(other, subject)):
+            return stance
+    raise Refused("no-gesture")
+
+
+class _Subject:
+    """The body that stood on the spot, followed frame by frame so that no other can take its place."""
+
+    def __init__(self, stance: Evidence) -> None:
+        assert stance.last_fit is not None
+        self.stance, self._stood, self._last = stance, stance.last_fit, stance.last_fit
+        self.at_ease = Posture.of(self._stood)
+        self._doubt: str | None = None
+
+    def in_scene(self, scene: Scene) -> BodyFit | None:
+        """None during a brief doubt. A longer one ends the attempt."""
+        fit = scene.people[0] if scene.people else None
+        if scene.bodies > 1:
+            doubt = "crowded"
+        elif fit is None or not _follows(self._last, fit) or _moved(self._stood, fit) > _STRAY_M:
+            doubt = "interrupted"
+        elif not liveness.continues(self._last, fit):
+            doubt = "other-body"
+        else:
+            self._last, self._doubt = fit, None
+            return fit
+        self._doubt = self._doubt or doubt
+        if scene.time_s - self._last.cloud.time_s > _LONGEST_GAP_S:
+            raise Refused(self._doubt)
+        return None
+
+    def require_own(self, gesture: list[BodyFit], name: str) -> None:
+        """A bent trunk or bent legs show the shape too poorly to compare, and nobody can lend those."""
+        if GESTURES[name].part == "arms" and (
+            all(fit.hint == hints.POOR_FIT for fit in gesture)
+            or liveness.borrows_an_arm(self._stood, gesture[-1])
+            or not liveness.is_same_body(self.stance, gesture)
+        ):
+            raise Refused("other-body")
+
+
+def _stance(patience_s: float, stance_s: float, say: Say) -> Steps:
+    """The first stretch of good views of one person keeping still. There is no second look."""
+    scene = yield
+    deadline_s, evidence = scene.time_s + patience_s, Evidence()
+    first: BodyFit | None = None
+    troubles: dict[Outcome, float] = {}  # how long each has lasted in all
+    while scene.time_s < deadline_s:
+        previous_s, scene = scene.time_s, (yield)
+        if not (trouble := _trouble(scene)):
+            [fit], last = scene.people, evidence.last_fit
+            if first is None or last is None or not _follows(last, fit) or _moved(first, fit) > _SWAY_M:
+                trouble, first, evidence = _KEEP_STILL, fit, Evidence()
+            evidence.add(fit)
+            if evidence.usable_frames >= _STANCE_FRAMES and scene.time_s - first.cloud.time_s >= stance_s:
+                return evidence
+        if trouble and trouble.code != "nobody":
+            before_s = troubles.get(trouble, 0.0)
+            troubles[trouble] = before_s + scene.time_s - previous_s
+            if before_s < _ADVISE_AFTER_S <= troubles[trouble]:
+                say(f"{(trouble.detail or trouble.text).capitalize()}.")
+    worst = max(troubles, key=troubles.__getitem__, default=Outcome("nobody"))
+    raise Refused(worst.code, worst.detail)
+
+
+def _trouble(scene: Scene) -> Outcome | None:
+    if not scene.people:
+        return Outcome("nobody")
+    if scene.bodies > 1:
+        return Outcome("crowded")
+    [fit] = scene.people
+    if liveness.is_flat(fit.cloud):
+        return Outcome("flat")
+    if fit.hint or not Posture.of(fit).at_ease:
+        return Outcome("bad-view", fit.hint or hints.POOR_FIT)
+    return None
+
+
+def _gesture(wanted: str, subject: _Subject) -> Generator[None, Scene, bool]:
+    """The first gesture that is held decides, so running through them all gains nothing."""
+    held: deque[tuple[BodyFit, Posture, str]] = deque()
+    scene = yield
+    deadline_s = scene.time_s + GESTURE_S
+    while scene.time_s < deadline_s + (_LONGEST_GAP_S if held else 0):
+        if (fit := subject.in_scene(scene)) and (
+            made := (posture := Posture.of(fit)).gesture(subject.at_ease)
+        ):
+            held.append((fit, posture, made))
+            while any(name != made or each.turn_from(posture) > _HOLD_DEGREES for _, each, name in held):
+                held.popleft()
+            if len(held) >= _HOLD_FRAMES and scene.time_s - held[0][0].cloud.time_s >= _HOLD_S:
+                if made != wanted:
+                    raise Refused("wrong-gesture")
+                subject.require_own([fit for fit, _, _ in held], made)
+                return True
+        else:
+            held.clear()
+        scene = yield
+    return False
+
+
+def _follows(last: BodyFit, fit: BodyFit) -> bool:
+    return fit.cloud.track == last.cloud.track and fit.cloud.time_s - last.cloud.time_s <= _LONGEST_GAP_S
+
+
+def _moved(one: BodyFit, other: BodyFit) -> float:
+    return math.dist(one.pose[POSITION], other.pose[POSITION])

@@ -1,0 +1,47 @@
+"""The measured error rates that an administrator is shown. `benchmarks.login --save` writes them."""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+
+from fitting.model import load_model
+from matching.scoring import METRIC_PATH
+
+PATH = Path(__file__).with_name("error_rates.json")
+
+
+class Count(msgspec.Struct, frozen=True):
+    what: str
+    errors: int
+    trials: int
+
+    def __str__(self) -> str:
+        return f"{self.what}: {self.errors:,} of {self.trials:,} ({self.errors / max(self.trials, 1):.2%})"
+
+
+class ErrorRates(msgspec.Struct, frozen=True):
+    """`counts` are by stranger rate."""
+
+    measured_with: str
+    people: int
+    counts: dict[float, list[Count]]
+    version: int = 1
+
+    def lines(self, stranger_rate: float) -> list[str]:
+        lines = [
+            f"Whole attempts by {self.people} simulated people, at a stranger rate of {stranger_rate}. "
+            "Real people will do worse.",
+            *(f"  {count}" for count in self.counts[stranger_rate]),
+        ]
+        if self.measured_with != installed_assets():
+            lines.append("These were measured with an earlier body model or metric.")
+        return lines
+
+
+def installed_assets() -> str:
+    return f"{load_model().id}-{hashlib.sha256(METRIC_PATH.read_bytes()).hexdigest()[:16]}"
+
+
+def load_error_rates() -> ErrorRates:
+    return msgspec.json.decode(PATH.read_bytes(), type=ErrorRates)
