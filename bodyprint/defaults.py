@@ -9,6 +9,7 @@ TOP_CANDIDATES = 5
 VERIFIED_GALLERY_SIZE = 150
 LIVE_PATIENCE_S = 30.0
 CONFIG_PATH = Path("/etc/bodyprint/config.toml")
+MAX_ARCHIVE_BYTES = 512 * 2**20
 
 
 def gallery_path(chosen: Path | str | None) -> Path:

@@ -7,7 +7,11 @@ class ProcessError(Exception):
     """A process of the pipeline died, froze, lost frames, or is already running."""
 
 
-FAILURES = (InputError, SensorError, ProcessError)
+class ServiceError(Exception):
+    """The login service cannot be reached, or cannot do its work."""
+
+
+FAILURES = (InputError, SensorError, ProcessError, ServiceError)
 NOT_VERIFIED, BAD_INPUT, UNAVAILABLE, INTERRUPTED = 1, 2, 3, 130
 
 

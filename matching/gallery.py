@@ -2,7 +2,7 @@
 
 import sqlite3
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capture.errors import InputError
-from matching.gallery_file import compact, reading, writing
+from matching.gallery_file import erasing, reading, writing
 
 MAX_NAME_LENGTH = 100
 MAX_LESSONS = 10_000  # the latest views; learning from more would slow every enrolment
@@ -35,6 +35,33 @@ class Enrolment:
     template: NDArray[np.float32]
     views: tuple[View, ...]
     model_id: str
+
+
+@dataclass(frozen=True)
+class Record:
+    """An enrolment as plain bytes. Each view is a cloud and its coefficients.
+
+    Without a template, the model could use none of the views.
+    """
+
+    enrolled_at: str
+    model_id: str
+    template: bytes | None
+    views: tuple[tuple[bytes, bytes], ...]
+
+    @classmethod
+    def of(cls, enrolment: Enrolment, enrolled_at: str) -> "Record":
+        views = tuple((view.cloud, _to_blob(view.coefficients, 1)) for view in enrolment.views)
+        return cls(enrolled_at, enrolment.model_id, _to_blob(enrolment.template, 1), views)
+
+    def enrolment(self) -> Enrolment:
+        views = tuple(View(cloud, _from_blob(coefficients)) for cloud, coefficients in self.views)
+        return Enrolment(_from_blob(self.template or b""), views, self.model_id)
+
+    def is_among(self, others: Iterable["Record"]) -> bool:
+        """By its clouds, which a refit leaves alone."""
+        clouds = {cloud for cloud, _ in self.views}
+        return any(cloud in clouds for other in others for cloud, _ in other.views)
 
 
 @dataclass(frozen=True)
@@ -103,22 +130,16 @@ class Gallery:
             raise InputError(f"there is nothing to enrol for '{name}'")
         now = datetime.now(UTC).isoformat(timespec="seconds")
         with writing(self.path) as database:
-            model_id = _model_id(database) or enrolments[0].model_id
-            database.execute("UPDATE state SET model_id = ?", (model_id,))
             for enrolment in enrolments:
-                row = database.execute(
-                    "INSERT INTO enrolments (name, enrolled_at) VALUES (?, ?) RETURNING id", (name, now)
-                )
-                _store(database, row.fetchone()[0], enrolment, model_id)
+                _insert(database, name, Record.of(enrolment, now))
 
     def remove(self, name: str) -> None:
         """Erases the person from the file, with the metric that was learned from them."""
         name = self.require(name)
-        with writing(self.path) as database:
+        with erasing(self.path) as database:
             database.execute("DELETE FROM enrolments WHERE name = ?", (name,))
             database.execute("DELETE FROM metric")
             database.execute("UPDATE state SET model_id = NULL WHERE NOT EXISTS (SELECT 1 FROM enrolments)")
-        compact(self.path)
 
     def people(self) -> list[Person]:
         query = "SELECT name, count(template), max(enrolled_at) FROM enrolments GROUP BY name ORDER BY name"
@@ -150,6 +171,25 @@ class Gallery:
             model_id = _model_id(database) or ""
             for row, name, template in database.execute(query):
                 yield name, Enrolment(_from_blob(template), _views(database, row), model_id)
+
+    def records(self, names: Iterable[str] | None = None) -> dict[str, list[Record]]:
+        """All that is stored of these people, or of everybody."""
+        with reading(self.path) as database:
+            if names is None:
+                names = [name for (name,) in database.execute("SELECT DISTINCT name FROM enrolments")]
+            return {name: _records(database, name) for name in names}
+
+    def restore(self, people: Mapping[str, Sequence[Record]]) -> dict[str, int]:
+        """Adds the records that are not here yet, all or none, and returns how many each person gained."""
+        added = {}
+        with writing(self.path) as database:
+            for name, records in people.items():
+                present = _records(database, clean_name(name))
+                new = [record for record in records if not record.is_among(present)]
+                for record in new:
+                    _insert(database, clean_name(name), record)
+                added[name] = len(new)
+        return added
 
     def metric(self) -> NDArray[np.float32] | None:
         """The metric that was adapted to these people, if there is one."""
@@ -191,7 +231,7 @@ class Gallery:
             database.execute("UPDATE enrolments SET template = NULL")
             for row, name in database.execute("SELECT id, name FROM enrolments ORDER BY id").fetchall():
                 if (enrolment := remake(name, _views(database, row))) is not None:
-                    _store(database, row, enrolment, model_id)
+                    _store(database, row, Record.of(enrolment, ""), model_id)
             database.execute("DELETE FROM metric")
             database.execute("UPDATE state SET model_id = ?", (model_id,))
 
@@ -211,16 +251,34 @@ def _views(database: sqlite3.Connection, row: int) -> tuple[View, ...]:
     return tuple(View(cloud, _from_blob(coefficients)) for cloud, coefficients in stored)
 
 
-def _store(database: sqlite3.Connection, row: int, enrolment: Enrolment, model_id: str) -> None:
-    template = _to_blob(enrolment.template, 1)
+def _records(database: sqlite3.Connection, name: str) -> list[Record]:
+    model_id = _model_id(database) or ""
+    enrolments = "SELECT id, enrolled_at, template FROM enrolments WHERE name = ? ORDER BY id"
+    views = "SELECT cloud, coefficients FROM views WHERE enrolment = ? ORDER BY id"
+    return [
+        Record(enrolled_at, model_id, template, tuple(database.execute(views, (row,))))
+        for row, enrolled_at, template in database.execute(enrolments, (name,))
+    ]
+
+
+def _insert(database: sqlite3.Connection, name: str, record: Record) -> None:
+    model_id = _model_id(database) or record.model_id
+    database.execute("UPDATE state SET model_id = ?", (model_id,))
+    row = database.execute(
+        "INSERT INTO enrolments (name, enrolled_at) VALUES (?, ?) RETURNING id", (name, record.enrolled_at)
+    )
+    _store(database, row.fetchone()[0], record, model_id)
+
+
+def _store(database: sqlite3.Connection, row: int, record: Record, model_id: str) -> None:
     other = database.execute("SELECT length(template) FROM enrolments WHERE template IS NOT NULL").fetchone()
-    if enrolment.model_id != model_id or (other is not None and other[0] != len(template)):
+    if record.model_id != model_id or (other and record.template and other[0] != len(record.template)):
         raise InputError(f"the gallery holds templates of another body model ({model_id})")
-    database.execute("UPDATE enrolments SET template = ? WHERE id = ?", (template, row))
+    database.execute("UPDATE enrolments SET template = ? WHERE id = ?", (record.template, row))
     database.execute("DELETE FROM views WHERE enrolment = ?", (row,))
     database.executemany(
-        "INSERT INTO views (enrolment, coefficients, cloud) VALUES (?, ?, ?)",
-        [(row, _to_blob(view.coefficients, 1), view.cloud) for view in enrolment.views],
+        "INSERT INTO views (enrolment, cloud, coefficients) VALUES (?, ?, ?)",
+        [(row, *view) for view in record.views],
     )
 
 

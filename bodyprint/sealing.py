@@ -1,0 +1,31 @@
+"""Authenticated encryption of typed records: AES-256-GCM over MessagePack."""
+
+import secrets
+from typing import TypeVar
+
+import msgspec
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+KEY_BYTES = 32
+_NONCE_BYTES = 12
+
+Sealed = TypeVar("Sealed")
+
+
+class BrokenSeal(Exception):
+    """The wrong key, the wrong context, or changed bytes: they cannot be told apart."""
+
+
+def seal(value: object, key: bytes, context: bytes) -> bytes:
+    """The result opens only with the same `context`."""
+    nonce = secrets.token_bytes(_NONCE_BYTES)
+    return nonce + AESGCM(key).encrypt(nonce, msgspec.msgpack.encode(value), context)
+
+
+def unseal(data: bytes, kind: type[Sealed], key: bytes, context: bytes) -> Sealed:
+    try:
+        plain = AESGCM(key).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], context)
+        return msgspec.msgpack.decode(plain, type=kind)
+    except (InvalidTag, ValueError, TypeError, msgspec.DecodeError) as error:
+        raise BrokenSeal from error
