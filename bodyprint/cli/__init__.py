@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from bodyprint.cli import doctor, evaluation, inspection, people, pipeline, recording
+from bodyprint.cli import doctor, evaluation, inspection, login, people, pipeline, recording, transfer
 from bodyprint.cli.output import complain
 from bodyprint.failures import FAILURES, exit_status
 from bodyprint.threads import use_one_thread
@@ -35,12 +35,17 @@ for command in (
     app.command()(command)
 
 gallery = typer.Typer(
-    help="List or remove enrolled people, or adapt to them.", no_args_is_help=True, rich_markup_mode=None
+    help="List, remove, export or import enrolled people, or adapt to them.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
 )
 gallery.command("list")(people.list_people)
 gallery.command("remove")(people.remove)
 gallery.command("train")(people.train)
+gallery.command("export")(transfer.export)
+gallery.command("import")(transfer.import_)
 app.add_typer(gallery, name="gallery")
+app.add_typer(login.app, name="login")
 
 
 def main() -> None:

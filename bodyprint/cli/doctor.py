@@ -1,11 +1,14 @@
 """Set-up checks, each with its fix."""
 
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
+from bodyprint.cli.login import diagnose
+from bodyprint.cli.login_options import SYSTEM, Root, layout_at
 from bodyprint.cli.options import AsJson, GalleryPath, OneSource, reads_sources
 from bodyprint.cli.output import emit
 from bodyprint.defaults import LIVE_SOURCE, gallery_path
@@ -13,6 +16,7 @@ from bodyprint.failures import UNAVAILABLE, encodable
 from capture.errors import InputError, SensorError
 
 if TYPE_CHECKING:
+    from bodyprint.login.layout import Layout
     from capture.checks import Check
     from capture.sources import SourceOptions
 
@@ -25,19 +29,24 @@ def doctor(
     *,
     options: "SourceOptions",
     gallery: GalleryPath = None,
+    root: Root = SYSTEM,
     as_json: AsJson = False,
 ) -> None:
     """Check the sensor's set-up, where it stands, and the gallery.
 
-    Given a recording, it checks where that recording's sensor stood.
+    Given a recording, it checks where that recording's sensor stood. Where office login is installed, its
+    service checks the sensor, as its own user and with its own display.
     """
     from bodyprint.processes.addresses import shared_socket
     from capture.checks import run_checks
     from capture.sources import is_live
 
-    # A running capture shows that the sensor works, and is no reason to call it busy.
-    checks = run_checks() if is_live(source) and not shared_socket(source) else []
-    checks += [_check_gallery(gallery_path(gallery)), _check_placement(source, options)]
+    if source == LIVE_SOURCE and sys.platform == "linux" and layout_at(root).unit.exists():
+        checks = [*_check_login(layout_at(root)), _check_gallery(gallery_path(gallery))]
+    else:
+        # A running capture shows that the sensor works, and is no reason to call it busy.
+        checks = run_checks() if is_live(source) and not shared_socket(source) else []
+        checks += [_check_gallery(gallery_path(gallery)), _check_placement(source, options)]
     for check in checks:
         text = f"{'ok' if check.ok else 'FAIL':5}{check.name}: {check.detail}"
         record = {
@@ -49,6 +58,25 @@ def doctor(
         emit(as_json, record, f"{text}\n     {check.fix}" if check.fix else text)
     if not all(check.ok for check in checks):
         raise typer.Exit(UNAVAILABLE)
+
+
+def _check_login(layout: "Layout") -> list["Check"]:
+    from dataclasses import replace
+
+    from bodyprint.login import client, protocol
+    from capture.checks import Check
+
+    service, problems = diagnose(layout)
+    checks = [Check("login", False, problem, "See docs/login.md.") for problem in problems]
+    if service is None:
+        return checks
+    warnings = [f"; {each.account}: {each.warning}" for each in service.accounts if each.warning]
+    checks = checks or [Check("login", True, f"watching {service.sensor}{''.join(warnings)}")]
+    try:
+        theirs = client.call(layout, protocol.Checks(), list[Check])
+    except InputError as error:
+        return [*checks, Check("login service", False, "its sensor and display are unchecked", str(error))]
+    return checks + [replace(check, name=f"login service, {check.name}") for check in theirs]
 
 
 def _check_gallery(path: Path) -> "Check":

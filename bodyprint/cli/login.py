@@ -1,0 +1,240 @@
+"""The `login` commands that go through the service."""
+
+import getpass
+import os
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from bodyprint.cli import login_setup
+from bodyprint.cli.login_options import SYSTEM, Account, Root, confirm, layout_at
+from bodyprint.cli.options import AsJson
+from bodyprint.cli.output import emit, plural, tell
+from bodyprint.failures import NOT_VERIFIED, UNAVAILABLE, ServiceError
+
+if TYPE_CHECKING:
+    from bodyprint.login.layout import Layout
+    from bodyprint.login.protocol import AccountStatus, PassRate, ServiceStatus
+
+Consent = Annotated[
+    str | None, Option(metavar="HOW", help="How the person agreed, such as 'signed form 12'. It is recorded.")
+]
+ConsentDays = Annotated[
+    int | None, Option("--days", min=1, max=3650, metavar="N", help="How long that lasts.  [default: 365]")
+]
+_GESTURES_HELP = "Three or more, with commas: left-up, right-up, both-up, left-out, right-out, both-out, "
+_GESTURES_HELP += "lean-left, lean-right, bow, bend-knees."
+_NOTICE = """\
+BodyPrint will store depth images of {account}'s body, and its shape, encrypted on this machine.
+They are used only to check logins to that account, and programs here may be told when that person
+arrives and leaves. Consent lasts {days} days and can be withdrawn at any time: the data is then
+erased, and the password alone will do."""
+
+
+def enroll(
+    account: Account,
+    consent: Consent = None,
+    days: ConsentDays = None,
+    gestures: Annotated[str | None, Option(metavar="LIST", help=_GESTURES_HELP)] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Erase the earlier outfits, if this one succeeds.")
+    ] = False,
+    root: Root = SYSTEM,
+    as_json: AsJson = False,
+) -> None:
+    """Enrol an account's owner at the sensor, or add the outfit that they are wearing."""
+    layout = layout_at(root)
+    from bodyprint.login import client, protocol
+
+    known = client.call(layout, protocol.Status(), protocol.ServiceStatus).accounts
+    has_consent = any(each.account == account and not each.problem for each in known)
+    if consent is None and (replace or days or not has_consent):
+        consent = _ask_for_consent(layout, account, days)
+    chosen = None if gestures is None else tuple(gestures.split(","))
+    done = client.call(
+        layout, protocol.Enroll(account, consent, days, chosen, replace), protocol.Enrolled, tell
+    )
+    text = f"Enrolled {account}, who now has {plural(done.outfits, 'outfit')}."
+    emit(as_json, done, f"{text} Consent lasts until {done.consent_expires}.")
+    if done.lookalikes:
+        tell(f"warning: this body also passes for {', '.join(done.lookalikes)}.")
+
+
+def renew(
+    account: Account,
+    consent: Consent = None,
+    days: ConsentDays = None,
+    root: Root = SYSTEM,
+    as_json: AsJson = False,
+) -> None:
+    """Record that a person has given their consent again."""
+    layout = layout_at(root)
+    from bodyprint.login import client, protocol
+
+    request = protocol.Renew(
+        account, _ask_for_consent(layout, account, days) if consent is None else consent, days
+    )
+    result = client.call(layout, request, protocol.AccountStatus)
+    emit(as_json, result, _account_text(result))
+
+
+def gestures(
+    account: Account,
+    chosen: Annotated[str, Argument(metavar="LIST", help=_GESTURES_HELP)],
+    root: Root = SYSTEM,
+    as_json: AsJson = False,
+) -> None:
+    """Choose the gestures that a person is asked for."""
+    layout = layout_at(root)
+    from bodyprint.login import client, protocol
+
+    result = client.call(layout, protocol.Gestures(account, tuple(chosen.split(","))), protocol.AccountStatus)
+    emit(as_json, result, f"{account} will be asked for one of: {', '.join(result.gestures)}.")
+
+
+def remove(account: Account, root: Root = SYSTEM, as_json: AsJson = False) -> None:
+    """Erase an account's body data and consent from this machine."""
+    layout = layout_at(root)
+    from bodyprint.login import client, protocol
+
+    client.call(layout, protocol.Remove(account), type(None))
+    emit(as_json, {"removed": account}, f"Erased {account}.")
+    for problem in diagnose(layout)[1]:
+        tell(f"warning: {problem}")
+
+
+def reset(account: Account, root: Root = SYSTEM, as_json: AsJson = False) -> None:
+    """End an account's wait after repeated failures."""
+    layout = layout_at(root)
+    from bodyprint.login import client, protocol
+
+    client.call(layout, protocol.Reset(account), type(None))
+    emit(as_json, {"reset": account}, f"{account} may try again.")
+
+
+def test(
+    account: Annotated[str | None, Argument(metavar="[ACCOUNT]", help="Your own, by default.")] = None,
+    root: Root = SYSTEM,
+    as_json: AsJson = False,
+) -> None:
+    """Try a body check that opens nothing. Exits with 0 only on a match, and failures count."""
+    layout = layout_at(root)
+    from bodyprint.login import client, protocol
+
+    account = account or os.environ.get("SUDO_USER") or getpass.getuser()
+    answer = client.answer_to(layout, protocol.Verify(account, "", "test"), tell)
+    record = {
+        "account": account,
+        "passed": answer.code == "match",
+        "code": answer.code,
+        "reason": answer.text,
+    }
+    emit(as_json, record, f"{account}: {answer.text}.")
+    if answer.code != "match":
+        raise typer.Exit(NOT_VERIFIED)
+
+
+def status(root: Root = SYSTEM, as_json: AsJson = False) -> None:
+    """Show what is enforced, the sensor, and the enrolled accounts. Exits with 3 if anything is wrong."""
+    layout = layout_at(root)
+    from bodyprint.login import pam_stack
+
+    (service, problems), policies = diagnose(layout), pam_stack.policies(layout)
+    sensor, accounts = (service.sensor, service.accounts) if service else (None, [])
+    lines = [f"service: {'running' if service else 'not answering'}", f"sensor: {sensor or 'none'}"]
+    lines += [*map(str, policies), *map(_account_text, accounts), *(f"problem: {each}" for each in problems)]
+    record = {"running": bool(service), "sensor": sensor, "services": policies, "accounts": accounts}
+    emit(as_json, {**record, "problems": problems}, "\n".join(lines))
+    if problems:
+        raise typer.Exit(UNAVAILABLE)
+
+
+def report(
+    days: Annotated[int, Option(min=1, max=3650, metavar="N", help="How far back to look.")] = 30,
+    log: Annotated[bool, Option("--log", help="List the audit log's entries instead.")] = False,
+    root: Root = SYSTEM,
+    as_json: AsJson = False,
+) -> None:
+    """Show each enrolled account's real pass rate, and why its attempts failed."""
+    layout = layout_at(root)
+    from bodyprint.login import client, protocol
+
+    if log:
+        for entry in client.call(layout, protocol.Log(days), list[protocol.Entry]):
+            about = " ".join(filter(None, (entry.action, entry.service)))
+            emit(
+                as_json, entry, f"{entry.time}  {entry.account}: {about}: {entry.outcome} (by {entry.caller})"
+            )
+        return
+    rates = client.call(layout, protocol.Report(days), list[protocol.PassRate])
+    for rate in rates:
+        emit(as_json, rate, pass_rate_text(rate))
+    if not rates:
+        tell("Nobody is enrolled for login.")
+    for account in client.call(layout, protocol.Status(), protocol.ServiceStatus).accounts:
+        if remark := account.problem or account.warning:
+            tell(f"warning: {account.account}: {remark}")
+
+
+def diagnose(layout: "Layout") -> tuple["ServiceStatus | None", list[str]]:
+    from bodyprint.login import client, protocol, readiness
+
+    try:
+        service = client.call(layout, protocol.Status(), protocol.ServiceStatus)
+    except ServiceError as error:
+        return None, [str(error), *readiness.problems(layout, None)]
+    sees_everybody = os.geteuid() in (0, layout.service_uid())
+    broken = [f"{each.account}: {each.problem}" for each in service.accounts if each.problem]
+    return service, [
+        *service.problems,
+        *broken,
+        *readiness.problems(layout, service if sees_everybody else None),
+    ]
+
+
+def pass_rate_text(rate: "PassRate") -> str:
+    text = f"{rate.account}: no logins yet"
+    if rate.pass_rate is not None:
+        text = (
+            f"{rate.account}: passed {rate.passed} of {plural(rate.attempts, 'login')} ({rate.pass_rate:.0%})"
+        )
+    if rate.failures:
+        text += f"; failed: {', '.join(f'{count} {code}' for code, count in rate.failures.items())}"
+    return text + (f"; passed {rate.tests_passed} of {plural(rate.tests, 'test')}" if rate.tests else "")
+
+
+def _account_text(account: "AccountStatus") -> str:
+    if account.consent_expires is None:
+        return f"{account.account}: unreadable"
+    text = f"{account.account}: {plural(account.outfits, 'outfit')}, consent until {account.consent_expires}"
+    text += f"; must wait {account.wait_s} s" if account.wait_s else ""
+    return text + (f"; warning: {account.warning}" if account.warning else "")
+
+
+def _ask_for_consent(layout: "Layout", account: str, days: int | None) -> str:
+    tell(_NOTICE.format(account=account, days=days or layout.load_config().privacy.consent_days))
+    confirm(f"Has {account} read this and agreed?", "say how the person agreed, with --consent")
+    return "agreed in person to the notice on the screen"
+
+
+app = typer.Typer(
+    help="Add body shape to a Linux workstation's login.", no_args_is_help=True, rich_markup_mode=None
+)
+for command in (
+    login_setup.install,
+    enroll,
+    test,
+    status,
+    report,
+    login_setup.enforce,
+    login_setup.observe,
+    login_setup.unlock,
+    gestures,
+    renew,
+    reset,
+    remove,
+    login_setup.uninstall,
+    login_setup.serve,
+):
+    app.command()(command)

@@ -1,0 +1,39 @@
+"""What the commands that concern the login service share."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from capture.errors import InputError
+
+if TYPE_CHECKING:
+    from bodyprint.login.layout import Layout
+
+Account = Annotated[str, Argument(metavar="ACCOUNT", help="The name of a Linux account.")]
+Root = Annotated[
+    Path,
+    Option("--root", metavar="DIR", help="A private folder that stands in for /, for trying things out."),
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Show the changes, and make none.")]
+Yes = Annotated[bool, Option("--yes", help="Do not ask for confirmation.")]
+SYSTEM = Path("/")
+
+
+def layout_at(root: Path) -> "Layout":
+    if sys.platform != "linux":
+        raise InputError("office login needs Linux")
+    from bodyprint.login.layout import Layout
+
+    if not root.is_dir():
+        raise InputError(f"--root {root} is not a folder")
+    return Layout(root.resolve())
+
+
+def confirm(question: str, otherwise: str) -> None:
+    """`otherwise` says how to answer where there is no terminal."""
+    if not sys.stdin.isatty():
+        raise InputError(f"nothing was changed: {otherwise}")
+    typer.confirm(question, abort=True, err=True)

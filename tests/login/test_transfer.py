@@ -1,0 +1,149 @@
+"""Export, import, erasure and crashes, of both kinds of gallery."""
+
+import dataclasses
+import os
+import secrets
+import sqlite3
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.login_kills import enrolment, kill_repeatedly
+from benchmarks.login_rig import ADA, BO
+from bodyprint import archive
+from bodyprint.sealing import BrokenSeal, seal, unseal
+from matching import gallery_file
+from matching.gallery import Gallery, Record
+
+NAME = "Zoë'); --"
+
+
+@pytest.fixture(autouse=True)
+def cheap_passphrases(monkeypatch):
+    monkeypatch.setattr(archive, "_SCRYPT_COST", 2**8)
+
+
+@pytest.fixture
+def secret(tmp_path):
+    (tmp_path / "secret").write_text("a long passphrase\n")
+    return "--passphrase-file", tmp_path / "secret"
+
+
+@pytest.fixture
+def gallery(tmp_path):
+    gallery = Gallery(tmp_path / "gallery.db")
+    gallery.add(NAME, [enrolment(1), enrolment(2)])
+    gallery.add("Bo", [enrolment(3)])
+    return gallery
+
+
+@pytest.fixture
+def export(command, gallery, secret, tmp_path):
+    assert command("gallery", "export", tmp_path / "export", "--gallery", gallery.path, *secret).status == 0
+    return tmp_path / "export"
+
+
+def test_an_export_restores_everything_once_and_shows_nothing(command, gallery, export, secret, tmp_path):
+    data, other = export.read_bytes(), Gallery(tmp_path / "other.db")
+    assert export.stat().st_mode & 0o777 == 0o600
+    assert NAME.encode() not in data and enrolment(1).template.tobytes() not in data
+    secret[1].write_bytes("a long passphrase\r\n".encode("utf-8-sig"))
+
+    def restore(*names):
+        lines = command("gallery", "import", export, *names, "--gallery", other.path, *secret, "--json").lines
+        return {line["name"]: line["added"] for line in lines}
+
+    assert restore("Bo") == {"Bo": 1}
+    assert restore() == {"Bo": 0, NAME: 2}
+    assert other.records() == gallery.records() and other.metric() is not None
+
+
+def test_a_bad_import_changes_nothing(command, gallery, export, secret, tmp_path):
+    data, target = export.read_bytes(), tmp_path / "other.db"
+
+    def refusal(content, *arguments):
+        export.write_bytes(content)
+        done = command("gallery", "import", export, "--gallery", target, *arguments)
+        assert done.status == 2 and not target.exists()
+        return done.err
+
+    assert "--passphrase-file" in refusal(data)
+    assert "not in this export" in refusal(data, "Cy", *secret)
+    assert "damaged" in refusal(data[:-1], *secret)
+    assert "another version" in refusal(data[:16] + b"\x09" + data[17:], *secret)
+    assert "not a file that" in refusal(gallery.path.read_bytes(), *secret)
+    short = dataclasses.replace(Record.of(enrolment(1), ""), template=bytes(8))
+    assert "malformed" in refusal(archive.pack("ordinary", {"Cy": [short]}, "a long passphrase"), *secret)
+    secret[1].write_text("another passphrase")
+    assert "passphrase is wrong" in refusal(data, *secret)
+
+
+def test_exporting_replaces_only_an_export_and_only_when_told(command, gallery, export, secret):
+    options = ("--gallery", gallery.path, *secret)
+    assert "--overwrite" in command("gallery", "export", export, *options).err
+    assert "not an earlier export" in command("gallery", "export", gallery.path, "--overwrite", *options).err
+    assert command("gallery", "export", export, "Bo", "--overwrite", *options, "--json").lines[0][
+        "people"
+    ] == ["Bo"]
+    secret[1].write_text("short")
+    assert "at least 12" in command("gallery", "export", export, "--overwrite", *options).err
+
+
+def test_people_move_to_a_workstation_with_another_key(command, office, export, secret, tmp_path):
+    moved = tmp_path / "moved"
+    assert office.run("gallery", "export", moved, "--login", *secret).status == 0
+    assert "add --login" in command("gallery", "import", moved, "--gallery", tmp_path / "x.db", *secret).err
+    assert "no record of consent" in office.run("gallery", "import", export, "--login", *secret).err
+    office.stop()
+    office.layout.key.write_bytes(secrets.token_bytes(32))
+    office.start()
+    assert "another key" in office.run("login", "status").out
+    office.layout.gallery.unlink()
+
+    for added in (1, 0):
+        lines = office.run("gallery", "import", moved, ADA, "--login", *secret, "--json").lines
+        assert lines == [{"name": ADA, "added": added, "skipped": None}]
+    office.stage("ada")
+    assert office.run("login", "test", ADA).status == 0
+    assert "not enrolled" in office.run("login", "test", BO).out
+
+    account = office.service.door.vault.get(ADA)
+    moved.write_bytes(archive.pack("login", {"a-leaver": account}, "a long passphrase"))
+    assert "no such account" in office.run("gallery", "import", moved, "--login", *secret).out
+    assert office.service.door.vault.names() == [ADA]
+
+
+def test_removal_wipes_the_journal_too(gallery, tmp_path, monkeypatch):
+    """A second link keeps the journal's blocks in sight after SQLite has unlinked it."""
+    journal, kept, held = tmp_path / "gallery.db-journal", tmp_path / "kept", []
+
+    class Spy(sqlite3.Connection):
+        def execute(self, statement, *values):
+            if statement == "COMMIT":
+                os.link(journal, kept)
+                held.append(NAME.encode() in kept.read_bytes())
+            return super().execute(statement, *values)
+
+    connect = sqlite3.connect
+    monkeypatch.setattr(
+        gallery_file.sqlite3, "connect", lambda *args, **more: connect(*args, factory=Spy, **more)
+    )
+    gallery.remove(NAME)
+    assert held == [True] and not journal.exists() and not any(kept.read_bytes())
+
+
+@given(st.binary(max_size=50), st.integers(0, 10**4), st.integers(1, 255))
+def test_a_sealed_record_opens_only_unchanged_and_in_its_own_place(value, at, flip):
+    sealed, key = seal(value, bytes(32), b"ada"), bytes(32)
+    assert unseal(sealed, bytes, key, b"ada") == value
+    changed = bytearray(sealed)
+    changed[at % len(sealed)] ^= flip
+    for data, context in ((bytes(changed), b"ada"), (sealed[: at % len(sealed)], b"ada"), (sealed, b"bo")):
+        with pytest.raises(BrokenSeal):
+            unseal(data, bytes, key, context)
+
+
+def test_kills_lose_no_acknowledged_change(tmp_path):
+    tally = kill_repeatedly(tmp_path, 12)
+    assert tally["faults"] == 0 and sum(tally[key] for key in tally if key.startswith("killed")) == 12
