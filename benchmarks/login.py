@@ -135,7 +135,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--save", action="store_true")
     arguments = parser.parse_args()
-    bodies = population("benchmark")
+    bodies, assets = population("benchmark"), error_rates.installed_assets()
     records = Parallel(arguments.jobs)(
         delayed(record)(index, bodies[index], bodies[index + 2], index % arguments.spoof_every == 0)
         for index in range(arguments.people)
@@ -154,7 +154,7 @@ def main() -> None:
         )
         print(f"{kind}: {dict(endings.most_common())}")
     rates = ErrorRates(
-        error_rates.installed_assets(),
+        assets,
         len(people),
         {rate: counts(offices, rate) for rate in LOGIN_STRANGER_RATES},
     )
