@@ -27,8 +27,8 @@ def header(showing: Showing) -> str:
     if status is None:
         return title("")
     subtitle = {
-        "sensor": "Live, from depth alone",
-        "sample": "A recording of simulated people",
+        "sensor": "Recognition by body shape, live",
+        "sample": "Recognition by body shape, on simulated people",
         "file": Path(status.showing.source).name,
     }[status.showing.kind]
     chips = []

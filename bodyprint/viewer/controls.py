@@ -13,7 +13,7 @@ from bodyprint.viewer.server import Server
 from bodyprint.viewer.showing import Showing
 from bodyprint.viewer.stage import Look
 
-_NOBODY = "nobody"
+_UNCHOSEN = "choose… "  # no name ends in a space
 _LISTED = 300
 _SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 _QUIET = (58, 72, 100)
@@ -67,7 +67,7 @@ class Roll:
         self._pending: Callable[[], None] | None = None
         self._heading = server.gui.add_html("")
         self._person = server.accept(
-            server.gui.add_dropdown("Person", [_NOBODY]), lambda _: self._ask("", None)
+            server.gui.add_dropdown("Person", [_UNCHOSEN]), lambda _: self._ask("", None)
         )
         self._remove = _button(server, "Remove", self._remove_or_ask)
         self._keep = _button(server, "Keep in my gallery", self._ask_to_keep)
@@ -85,7 +85,8 @@ class Roll:
         self._yes.visible = self._no.visible = is_asking
         self._remove.visible = self._forget.visible = not is_asking
         self._keep.visible = people.can_keep and not is_asking
-        self._person.disabled = self._remove.disabled = not (people.volunteers or people.stored)
+        self._person.disabled = len(self._person.options) == 1
+        self._remove.disabled = self._person.value == _UNCHOSEN
         self._keep.disabled, self._forget.disabled = not is_volunteer, not people.volunteers
 
     def _list(self) -> None:
@@ -94,8 +95,9 @@ class Roll:
             f", {len(people.stored)} kept" if people.can_keep else ""
         )
         self._heading.content = cards.heading("People", counts)
-        self._person.options = list(dict.fromkeys(people.volunteers + people.stored[:_LISTED])) or [_NOBODY]
-        if newcomers := [name for name in people.volunteers if name not in listed]:
+        # The choice falls back to the first, so a double click on Remove takes nobody else.
+        self._person.options = list(dict.fromkeys([_UNCHOSEN, *people.volunteers, *people.stored[:_LISTED]]))
+        if len(newcomers := [name for name in people.volunteers if name not in listed]) == 1:
             self._server.put(self._person, newcomers[0])
         self._ask("", None)
 

@@ -41,7 +41,9 @@ def depth_image(moment: Moment | None, mirrored: bool = False) -> Image:
 
 
 def captions(moment: Moment | None, mirrored: bool = False) -> Drawing:
-    marks: list[Box | Words] = []
+    marks: list[Box | Words] = (
+        [Words(22, HEIGHT - 20, "What the sensor sees", 26, bold=True)] if moment else []
+    )
     for figure in moment.figures if moment else []:
         size = 44 if figure.standing.state in ("named", "unknown") else 24
         size = round(size / max(1, len(moment.figures) if moment else 1) ** 0.4)

@@ -34,6 +34,7 @@ from bodyprint.viewer.gate import Gate, listen
 from bodyprint.viewer.link import Bulletin, Choice, Link, Settings, Status
 from bodyprint.viewer.reel import append_scene
 from bodyprint.viewer.sample import Cast
+from capture.errors import SensorError
 from capture.sources import SourceOptions, is_live, open_source
 from matching.verdict import checked_rate
 
@@ -147,7 +148,12 @@ class _Host:
                 self._tell(phase="finished", health={}, fps=supervisor.tally.summary().fps)
             except FAILURES as error:
                 _log.warning("%s", error)
-                self._tell(phase="failed", health={}, message=encodable(error))
+                self._tell(
+                    phase="failed",
+                    health={},
+                    message=encodable(error),
+                    is_sensors_fault=isinstance(error, SensorError),
+                )
 
     def _prepare(self, choice: Choice) -> Job:
         reel_path(self._folder, self._status.run).unlink(missing_ok=True)

@@ -47,6 +47,7 @@ class Status(msgspec.Struct, frozen=True):
     choices: list[Choice] = []
     phase: Literal["starting", "running", "finished", "failed"] = "starting"
     message: str = ""
+    is_sensors_fault: bool = False
     health: dict[str, str] = {}
     frames: int = 0
     fps: float = 0.0

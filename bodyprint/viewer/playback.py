@@ -31,10 +31,12 @@ class Playback:
     def advance(self, elapsed_s: float) -> None:
         known = len(self.reel)
         self.review.work(self.frame, _WORK_S)
+        if is_whole := self.is_complete and len(self.reel) == known:
+            self.review.finish()
         if not (self.is_playing and self.reel):
             return
         last_s = self.reel.times_s[-1]
-        if self._is_at_end and self.is_complete and len(self.reel) == known:
+        if self._is_at_end and is_whole:
             self.seek(0 if self.repeat else known)
             self.is_playing = self.repeat
             return

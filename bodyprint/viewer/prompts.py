@@ -36,7 +36,7 @@ def _sensor_outage(status: Status) -> Prompt:
     if status.phase == "finished":
         return Prompt("The sensor has stopped", "It reached --end. Try the sensor again to go on.")
     if status.phase == "failed":
-        return Prompt("No sensor", status.message, "bad")
+        return Prompt("No sensor" if status.is_sensors_fault else "It could not start", status.message, "bad")
     restarting = [stage for stage, health in status.health.items() if health != "running"]
     if restarting not in ([], ["capture"]):
         return Prompt(f"Restarting the {restarting[-1]}", "The picture comes back by itself.", "bad")

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import msgspec
+from msgspec.structs import replace
 
 from bodyprint.events import Standing
 from bodyprint.processes.messages import Scene
@@ -25,6 +26,7 @@ from matching.matcher import Matcher
 class _Track:
     """The pipeline's standings are on the reel. Only those made again are in `redone`, encoded."""
 
+    is_redoing: bool
     frames: "array[int]" = field(default_factory=lambda: array("i"))
     spans: list[timeline.Span] = field(default_factory=list)
     redone: list[bytes] = field(default_factory=list)
@@ -36,11 +38,11 @@ class Review:
         self._reel, self._matcher = reel, matcher
         self._tracks: dict[int, _Track] = {}
         self._running: list[int] = []
-        self._is_redoing = False
+        self._is_stale = False
 
     def start_again(self) -> None:
-        self._is_redoing = True
-        self._tracks = {number: _Track(track.frames) for number, track in self._tracks.items()}
+        self._is_stale = True
+        self._tracks = {number: _Track(True, track.frames) for number, track in self._tracks.items()}
 
     def work(self, playhead: int, budget_s: float) -> None:
         """Takes in the reel's new frames, then decides, for about that long."""
@@ -54,10 +56,12 @@ class Review:
                 if time.monotonic() > deadline:
                     return
 
+    def finish(self) -> None:
+        """The reel has no more frames."""
+        self._end_all_but([])
+
     def standings(self, frame: int, scene: Scene) -> list[Standing]:
         """Until a frame has been decided again, nobody in it has a name."""
-        if not self._is_redoing:
-            return scene.standings
         return [self._redone(frame, standing) for standing in scene.standings]
 
     def frames_of(self, track: int) -> Sequence[int]:
@@ -70,17 +74,24 @@ class Review:
         return timeline.lanes([track.spans for track in self._tracks.values()])
 
     def _take(self, frame: int, scene: Scene) -> None:
-        self._running = scene.tracks
+        self._end_all_but(scene.tracks)
         for standing in scene.standings:
-            track = self._tracks.setdefault(standing.track, _Track())
+            track = self._tracks.setdefault(standing.track, _Track(self._is_stale))
             track.frames.append(frame)
-            if not self._is_redoing:
+            if not track.is_redoing:
                 timeline.extend(track.spans, frame, standing)
 
+    def _end_all_but(self, running: list[int]) -> None:
+        """A track that ends undecided is gone through again, for the verdict that it gets as it leaves."""
+        for number in set(self._running).intersection(self._tracks).difference(running):
+            track = self._tracks[number]
+            if not (track.is_redoing or any(span.state in ("named", "unknown") for span in track.spans)):
+                self._tracks[number] = _Track(True, track.frames)
+        self._running = running
+
     def _behind(self) -> list[int]:
-        if not self._is_redoing:
-            return []
-        return [number for number, track in self._tracks.items() if track.visits or not track.redone]
+        tracks = self._tracks.items()
+        return [number for number, track in tracks if track.is_redoing and (track.visits or not track.redone)]
 
     def _distance(self, number: int, playhead: int) -> int:
         frames = self._tracks[number].frames
@@ -89,7 +100,8 @@ class Review:
     def _redo_next(self, number: int) -> bool:
         track = self._tracks[number]
         if len(track.redone) == len(track.frames):
-            track.visits = track.visits if self.is_running(number) else None  # evidence is large
+            if track.visits and not self.is_running(number):
+                _conclude(track, track.visits)
             return False
         frame, track.visits = track.frames[len(track.redone)], track.visits or Visits(self._matcher, "")
         fit = fit_of(self._reel[frame], number)
@@ -102,6 +114,19 @@ class Review:
 
     def _redone(self, frame: int, original: Standing) -> Standing:
         track = self._tracks[original.track]
+        if not track.is_redoing:
+            return original
         if (position := bisect_left(track.frames, frame)) < len(track.redone):
             return msgspec.msgpack.decode(track.redone[position], type=Standing)
         return Standing(original.track, "looking", "", [], None, original.coefficients)
+
+
+def _conclude(track: _Track, visits: Visits) -> None:
+    """Puts a verdict that came only as the track ended on its last frame, and lets go of the evidence."""
+    track.visits = None
+    for event in visits.close():
+        if event.event in ("identified", "unknown"):
+            last = msgspec.msgpack.decode(track.redone[-1], type=Standing)
+            last = replace(last, state="named" if event.name else "unknown", text=event.name or "")
+            track.redone[-1] = msgspec.msgpack.encode(last)
+            track.spans.append(timeline.Span(track.frames[-1], track.frames[-1], last.state, last.text))

@@ -1,5 +1,6 @@
 """All that the page shows and can do, with no browser in it."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from capture.errors import InputError
 _SILENCE_S = 1.0
 _GOOD_NEWS_S, _BAD_NEWS_S = 5.0, 12.0
 _GALLERY_CHECK_S = 0.25
+
+_log = logging.getLogger("bodyprint")
 
 
 @dataclass
@@ -132,6 +135,7 @@ class Showing:
             recorder.stop()
             path, frames = recorder.writer.path, recorder.writer.frames_written
             if frames:
+                _log.warning("Recorded %s.", path)
                 self.recorded = Choice("file", encodable(path))
             if recorder.failure or not frames:
                 raise recorder.failure or InputError("no frame came.")

@@ -86,5 +86,5 @@ class RecordedVolunteer(Volunteer):
             self._read.add(frame)
             if fit := fit_of(reel[frame], self._track):
                 self._add(fit, reel.times_s[-1] / len(reel))
-        if not unread and (self._playback.is_complete or not review.is_running(self._track)):
+        if not unread and not review.is_running(self._track):
             self.progress = 1.0

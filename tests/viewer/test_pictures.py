@@ -70,7 +70,7 @@ def test_the_outline_and_caption_follow_the_body_into_the_mirror(fit, people):
             (across.min(), across.max(), pixels[:, 1].min()),
         )
         assert outline == pytest.approx(body, abs=6)
-        (caption,) = depth_view.captions(moment, mirrored).marks
+        *_, caption = depth_view.captions(moment, mirrored).marks
         assert caption.x == pytest.approx(across.mean(), abs=3) and caption.y < rows.min()
 
 

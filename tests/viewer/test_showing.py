@@ -185,6 +185,17 @@ def test_the_users_gallery_changes_only_after_a_yes(showing, gallery, served, vi
     assert "Ada" in use("Yes") and showing.people.volunteers == [] and at(showing, STRANGER) == ["Ada"]
     assert "Ada" in use("Remove") and "Ada" in use("No") and "Ada" in use("Remove")
     assert use("Yes") == ["sim-a", "sim-b", "sim-c"] and at(showing, STRANGER) == ["unknown"]
+    page.refresh_controls()
+    client.until(lambda: client.control("Remove")["disabled"])  # nobody else is chosen in their place
+
+
+def test_a_single_frame_gets_the_verdict_that_its_track_leaves_with(scenes, gallery, tmp_path):
+    first = scenes[0]
+    assert first.standings[0].state == "looking"
+    showing = replaying([first], gallery, tmp_path)
+    showing.step(0.1)
+    assert at(showing, 0) == ["sim-b"]
+    showing.close()
 
 
 def test_one_click_falls_back_to_the_sample(served, visit, tmp_path):

@@ -1,0 +1,89 @@
+"""What the page costs the pipeline, and how long enrolling takes: `python -m benchmarks.viewer_speed`.
+
+The browser is a stand-in that takes every message and draws nothing, since a real one draws on the GPU.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from benchmarks.pipeline_speed import bodyprint
+from benchmarks.viewer_client import Client
+from benchmarks.viewer_driver import viewing
+from bodyprint.bundled import enrolment_recordings
+
+_FAKE_SENSOR = Path(__file__).parents[1] / "tests" / "app" / "fake_sensor"
+
+
+def summary_of(run: subprocess.Popen[bytes]) -> dict[str, Any]:
+    assert run.stdout
+    return dict(next(line for line in map(json.loads, run.stdout) if line["event"] == "summary"))
+
+
+def viewed_fps(visit: Path, folder: Path, is_reading: bool) -> float:
+    """The page is up before the first frame, or soon after, and plays the recording at its own pace."""
+    arguments = "run", visit, "--loop", "--gallery", folder / "gallery.db", "--json"
+    with viewing(folder / "log", *arguments) as (run, url), closing(Client(url)) as page:
+        page.sees(visit.name)
+        if not is_reading:
+            page.is_reading.clear()
+        return float(summary_of(run)["fps"])
+
+
+def throughput(recordings: Path, folder: Path, repeats: int) -> None:
+    visit, gallery = recordings / "visit.mcap", folder / "gallery.db"
+    if not visit.with_suffix(".json").exists():
+        subprocess.run([sys.executable, "-m", "training.recordings", "--benchmark", recordings], check=True)
+    for name, recording in enrolment_recordings(recordings).items():
+        bodyprint("enroll", name, recording, "--gallery", gallery)
+    rates: dict[str, list[float]] = {"no page": [], "page playing": [], "browser hung": []}
+    for _ in range(repeats):
+        rates["no page"].append(bodyprint("run", visit, "--fast", "--gallery", gallery)[-1]["fps"])
+        rates["page playing"].append(viewed_fps(visit, folder, is_reading=True))
+        rates["browser hung"].append(viewed_fps(visit, folder, is_reading=False))
+    for case, values in rates.items():
+        print(f"640x576 flat out, {case}: median {statistics.median(values):.1f} fps of {values}")
+
+
+def live(folder: Path) -> None:
+    """On the tests' fake sensor, which gives 320x288 at 20 fps."""
+    (scene := folder / "scene.txt").write_text(str(enrolment_recordings()["sim-a"]))
+    os.environ.update(SCENE=str(scene), PYTHONPATH=str(_FAKE_SENSOR))
+    arguments = "run", "--depth-mode", "NFOV_2X2BINNED", "--gallery", folder / "empty.db", "--json"
+    with viewing(folder / "log", *arguments) as (run, url), closing(Client(url)) as page:
+        page.sees(">unknown</bdi>")
+        page.use("Name", "Ada")
+        page.use("They consent")
+        page.use("Enrol")
+        started, pictures = time.monotonic(), page.pictures
+        page.sees(">Ada</bdi>")
+        print(f"live: named {time.monotonic() - started:.1f} s after Enrol was pressed")
+        time.sleep(10)
+        rate = (page.pictures - pictures) / (time.monotonic() - started)
+        print(f"live: the page was sent {rate:.1f} frames a second")
+        run.terminate()
+        print("live:", summary_of(run))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--recordings", type=Path, metavar="DIR", help="keep the recordings here for next time"
+    )
+    parser.add_argument("--repeats", type=int, default=3, choices=range(1, 21), metavar="N")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        throughput(arguments.recordings or Path(folder), Path(folder), arguments.repeats)
+        live(Path(folder))
+
+
+if __name__ == "__main__":
+    main()
