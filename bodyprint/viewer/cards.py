@@ -75,13 +75,13 @@ def legend(label: str, colours: Iterable[Colour]) -> str:
     return f'<section class="legend">{escape(label)}, from low to high{ramp}</section>'
 
 
-def measurements(millimetres: dict[str, float], with_girths: bool) -> str:
-    """Hidden girths are not sent at all."""
+def measurements(millimetres: dict[str, float], with_girths: bool, whose: str) -> str:
+    """Hidden girths are not sent at all. `whose` is for when several are in view."""
     shown = _LENGTHS | _GIRTHS if with_girths else _LENGTHS
     cells = "".join(
         f"<p><b>{millimetres[key] / 10:.0f}</b> cm<br>{label}</p>" for key, label in shown.items()
     )
-    return f'<section class="measurements">{cells}</section>'
+    return f'<section class="measurements"><h4>{escape(whose)}</h4>{cells}</section>'
 
 
 def heading(text: str, note: str = "") -> str:

@@ -12,6 +12,8 @@ from fitting.model import load_model
 
 Floats = NDArray[np.floating[Any]]
 
+_LEANING = 0.9  # the cosine within which a person is leaning, and the scanner's own axis is the true up
+
 
 @dataclass(frozen=True, eq=False)
 class Exhibit:
@@ -49,7 +51,8 @@ class Exhibit:
         if self.fitted is not None:
             at = {name: self.fitted[index] for name, index in load_model().rig.landmarks.items()}
             up, leftwards = at["crown"] - at["crotch"], at["left_toe"] - at["right_toe"]
-            up = np.eye(3)[np.abs(up).argmax()] * np.sign(up)  # a scanner's own axis, not the person's lean
+            axis = np.eye(3)[np.abs(up).argmax()] * np.sign(up)
+            up = axis if axis @ up > _LEANING * np.linalg.norm(up) else up
         else:
             middle = self.vertices.mean(axis=0)
             head, left, right = (self._mean_of(word, middle) for word in ("head", "left", "right"))

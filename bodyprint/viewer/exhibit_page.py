@@ -23,9 +23,9 @@ from bodyprint.viewer.server import Server
 from fitting.kinematics import F32
 
 _BANDS = 16
-_HEAT_COLOURS = colormaps["plasma"](np.linspace(0.05, 0.95, _BANDS), bytes=True)[:, :3]
+_HEAT_COLOURS = colormaps["plasma"](np.linspace(0.18, 1, _BANDS), bytes=True)[:, :3]
 _CLAY = (190, 200, 218)
-_APART_M = (-0.75, 0.85)  # the scan's place and the fit's
+_APART_M = (-0.8, 0.72)  # the scan's place and the fit's
 _MOST_POINTS = 200_000
 _LINE_HEIGHT, _LABEL_MARGIN = 3.0, 5.0
 _TICK_S = 1 / 30
@@ -100,8 +100,10 @@ class ExhibitPage:
         scene, name = self._server.scene, "/exhibit/surface"
         if exhibit.triangles is None or not len(exhibit.triangles):
             step = -(-len(vertices) // _MOST_POINTS)
-            colours = _CLAY if heat is None else _HEAT_COLOURS[heat[::step].astype(int)]
-            add_points(scene, name, vertices[::step], colours, 0.7 / len(vertices[::step]) ** 0.5)
+            nearness = 1 - _levels(vertices[::step, 1]) / _BANDS  # points have no shading of their own
+            shaded = np.outer(0.4 + 0.6 * nearness, _CLAY).astype(np.uint8)
+            colours = shaded if heat is None else _HEAT_COLOURS[heat[::step].astype(int)]
+            add_points(scene, name, vertices[::step], colours, 0.42 / len(vertices[::step]) ** 0.5)
             return
         whole = Piece.whole(exhibit.triangles.astype(np.int32), len(vertices))
         if heat is None:
@@ -129,9 +131,9 @@ class ExhibitPage:
         return f'<svg class="callouts" viewBox="-150 -50 300 100">{marks}</svg>'
 
 
-def _levels(heat: np.ndarray) -> F32:
+def _levels(field: np.ndarray) -> F32:
     """By rank, from 0 to just under the number of bands: fingertips are far hotter than all the rest."""
-    values = np.nan_to_num(heat)
+    values = np.nan_to_num(field)
     ranks = np.searchsorted(np.sort(values), values)
     return np.asarray((ranks + 0.25) * _BANDS / (len(values) + 0.5), np.float32)
 

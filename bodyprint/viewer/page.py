@@ -50,7 +50,7 @@ class Page:
             if self._drawn != (drawn := (moment, look, showing.people.revision)):
                 self._drawn = drawn
                 self._draw_moment(moment, look)
-            self._draw_measurements(look, is_due)
+            self._draw_measurements(look, is_due, is_crowded=moment is not None and len(moment.figures) > 1)
             self._draw_timeline()
             self._stage.follow_cameras()
             self._prompts.content = cards.prompt(prompts.outage(showing), "outage") + cards.prompt(
@@ -72,7 +72,7 @@ class Page:
             f'<section class="{style}">{svg(drawing)}</section>' for style, drawing in drawings.items()
         )
 
-    def _draw_measurements(self, look: Look, is_due: bool) -> None:
+    def _draw_measurements(self, look: Look, is_due: bool, is_crowded: bool) -> None:
         if (focus := self._focus) is None:
             self._measured, self._measurements.content = None, ""
             return
@@ -84,7 +84,9 @@ class Page:
         ):
             self._measured = focus, measure_mm(focus.coefficients[:SHAPE_SIZE])
         assert self._measured
-        self._measurements.content = cards.measurements(self._measured[1], look.girths)
+        self._measurements.content = cards.measurements(
+            self._measured[1], look.girths, focus.caption if is_crowded else ""
+        )
 
     def _draw_timeline(self) -> None:
         playback = self._showing.playback

@@ -39,7 +39,7 @@ class Stage:
         self._actors: list[_Actor] = []  # used again and again, so that the scene does not grow
         load_mannequin().posed(STANDING, np.zeros(COEFFICIENTS, np.float32))  # so that nobody waits for it
         middle = (zone.near_m + zone.far_m) / 2
-        set_scene(server, (0.9, middle - 4.3, 1.5), (-0.17, middle, 0.97), 35)
+        set_scene(server, (0.75, middle - 4.4, 1.5), (-0.14, middle, 0.95), 36)
         corners = self._zone_corners(False)
         self._patch = add_surface(server.scene, "/zone", corners, np.array([[0, 1, 2], [0, 2, 3]]), SKY)
         self._patch.opacity = 0.12
@@ -61,7 +61,8 @@ class Stage:
 
     def _tags(self, project: Projector) -> str:
         seen = [(figure, at) for figure, place in self._heads if (at := project(place))]
-        return "".join(cards.tag(figure, at, is_alone=len(seen) == 1) for figure, at in seen)
+        tags = "".join(cards.tag(figure, at, is_alone=len(seen) == 1) for figure, at in seen)
+        return f'<section class="tags">{tags}</section>'
 
     def _zone_corners(self, mirrored: bool) -> F32:
         zone, sign = self._zone, -1 if mirrored else 1

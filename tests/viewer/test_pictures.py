@@ -1,3 +1,4 @@
+from collections import defaultdict
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -45,6 +46,7 @@ def test_names_are_text_everywhere(fit, name):
             cards.tag(figure, (0, 0), True),
             cards.prompt(Prompt(name, name), "banner"),
             cards.question(name),
+            cards.measurements(defaultdict(float), True, name).replace("<br>", ""),
             cards.title(name),
             svg(charts.candidates_chart(figure)),
             svg(charts.timeline_chart([[timeline.Span(0, 9, "named", name)]], 10, 10, 1000)),
