@@ -12,8 +12,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,9 +42,6 @@ def inbox_address(folder: Path) -> str:
 
 
 def main() -> None:
-    signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # a shell's `&` has it ignored, and that is inherited
     orders = msgspec.convert(json.loads(sys.stdin.readline()), Orders)
     folder, ready = Path(orders.folder), threading.Event()
     outbox = _connected(folder)
@@ -57,8 +54,7 @@ def main() -> None:
         tell(Alive(os.getpid(), ready=True))
 
     logging.getLogger().addHandler(_Forwarder(tell))
-    with suppress(KeyboardInterrupt):
-        threading.Thread(target=await_dismissal, args=(folder,), daemon=True).start()
+    with until_dismissed(folder):
         threading.Thread(target=_beat, args=(folder, ready), daemon=True).start()
         try:
             _work(orders, folder / "pipeline", on_ready, tell)
@@ -66,7 +62,22 @@ def main() -> None:
             tell(Failed(os.getpid(), type(error).__name__, encodable(error)))
         while True:  # an exit would look like a crash, and could overtake the last message
             time.sleep(0.02)
-    leave(folder)
+
+
+@contextmanager
+def until_dismissed(folder: Path) -> Iterator[None]:
+    """Interrupts the block when stdin closes. Then it removes the folder, and ends the process."""
+    signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # a shell's `&` has it ignored, which is inherited
+    dismissed = threading.Event()
+    try:
+        threading.Thread(target=_await_dismissal, args=(folder, dismissed), daemon=True).start()
+        yield
+    except BaseException:  # within numba, the interrupt turns into a SystemError
+        if not dismissed.is_set():
+            raise
+    _leave(folder)
 
 
 def _work(
@@ -112,14 +123,15 @@ def _beat(folder: Path, ready: threading.Event) -> None:
         time.sleep(HEARTBEAT_S)
 
 
-def await_dismissal(folder: Path) -> None:
+def _await_dismissal(folder: Path, dismissed: threading.Event) -> None:
     os.read(sys.stdin.fileno(), 1)  # not sys.stdin, whose lock would hang the exit after a crash
+    dismissed.set()
     _thread.interrupt_main()  # so that capture closes the sensor
     time.sleep(GRACE_S)
-    leave(folder)
+    _leave(folder)
 
 
-def leave(folder: Path) -> None:
+def _leave(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)  # a killed supervisor cannot
     os._exit(0)
 

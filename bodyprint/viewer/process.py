@@ -2,19 +2,17 @@
 
 import json
 import os
-import signal
 import socket
 import sys
-import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
 from bodyprint.failures import FAILURES, exit_status
-from bodyprint.processes.child import await_dismissal, leave
+from bodyprint.processes.child import until_dismissed
 from bodyprint.viewer.gate import Gate
 from bodyprint.viewer.link import Bulletin, Choice, Link, Settings
 
@@ -31,18 +29,15 @@ class Orders:
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     orders = msgspec.convert(json.loads(sys.stdin.readline()), Orders)
     folder = Path(orders.folder)
     os.nice(_NICENESS)
-    with suppress(KeyboardInterrupt):
-        threading.Thread(target=await_dismissal, args=(folder,), daemon=True).start()
+    with until_dismissed(folder):
         try:
             _serve(orders, folder)
         except FAILURES as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(exit_status(error))
-    leave(folder)
 
 
 def _serve(orders: Orders, folder: Path) -> None:
@@ -53,7 +48,10 @@ def _serve(orders: Orders, folder: Path) -> None:
     link: Link[Choice, Bulletin] = Link(folder, Bulletin)
     server = Server(socket.socket(fileno=orders.listener), orders.gate)
     with closing(Showing(orders.settings, folder, link.send)) as showing:
-        page, stepped_at = Page(server, showing), time.monotonic()
+        with server.atomic():  # no browser sees a control before it has been disabled or hidden
+            page = Page(server, showing)
+            page.refresh_controls()
+        stepped_at = time.monotonic()
         while True:
             server.act(stepped_at + _FRAME_S - time.monotonic())
             for bulletin in link.received():
