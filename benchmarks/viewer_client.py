@@ -41,6 +41,7 @@ class Client:
             open_timeout=_PATIENCE_S,
             close_timeout=0.2,
             max_size=None,
+            ping_interval=None,
         )
         self.is_reading.set()
         threading.Thread(target=self._read, daemon=True).start()

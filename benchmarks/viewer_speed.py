@@ -70,7 +70,8 @@ def live(folder: Path) -> None:
         rate = (page.pictures - pictures) / (time.monotonic() - started)
         print(f"live: the page was sent {rate:.1f} frames a second")
         run.terminate()
-        print("live:", summary_of(run))
+        summary = summary_of(run)
+        print(f"live: {summary['fps']} fps, and 95% of frames took at most {summary['latency_ms_p95']} ms")
 
 
 def main() -> None:

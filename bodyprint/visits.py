@@ -47,10 +47,11 @@ class Visits:
         track = fit.cloud.track
         visit = self._visits[track]
         now, latest = self._matcher.identify(visit.evidence), visit.latest
+        pooled = visit.evidence.estimate() if visit.evidence.last_fit else fit  # another body empties it
         evidence = (
             [(candidate.name, candidate.score) for candidate in now.candidates],
             visit.threshold or now.threshold,
-            visit.evidence.estimate().coefficients.astype("<f4").tobytes(),
+            pooled.coefficients.astype("<f4").tobytes(),
         )
         if latest and latest.name:
             return Standing(track, "named", latest.name, *evidence)

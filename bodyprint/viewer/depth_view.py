@@ -26,8 +26,7 @@ _LIGHT = np.array([-0.35, -0.45, 0.82])
 
 def depth_image(moment: Moment | None, mirrored: bool = False) -> Image:
     """RGB, and always of one size."""
-    image = np.empty((HEIGHT, WIDTH, 3), np.uint8)
-    image[:] = _ROOM_COLOURS[0]
+    image = np.tile(_ROOM_COLOURS[0], (HEIGHT, WIDTH, 1))
     if moment is None:
         return image
     room = cv2.imdecode(np.frombuffer(moment.scene.picture.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)

@@ -162,7 +162,11 @@ class Showing:
             if volunteer.progress < 1:
                 self.volunteer = volunteer
             elif lookalikes := self.people.enrol(volunteer.name, volunteer.evidence):
-                self._say(f"Enrolled {volunteer.name}, who may be taken for {', '.join(lookalikes)}.", True)
+                others = ", ".join(lookalikes)
+                self._say(
+                    f"Enrolled {volunteer.name}, who looks like {others}. If they are one, remove a name.",
+                    True,
+                )
             else:
                 self._say(f"Enrolled {volunteer.name}.")
 

@@ -1,5 +1,6 @@
 """What the page does, on scenes from a real run of the pipeline."""
 
+import dataclasses
 import shutil
 import tempfile
 from itertools import groupby
@@ -12,15 +13,21 @@ from msgspec.structs import replace
 
 from bodyprint import Recogniser, SourceOptions, Zone
 from bodyprint.bundled import VISIT
+from bodyprint.compiling import warm_up_segmenter
+from bodyprint.processes.fit_bytes import decode_fit
 from bodyprint.processes.job import Job
 from bodyprint.processes.supervisor import Supervisor
 from bodyprint.viewer import prompts, reel
 from bodyprint.viewer.folder import reel_path
 from bodyprint.viewer.link import Bulletin, Choice, Settings, Status
+from bodyprint.viewer.moment import Figure
 from bodyprint.viewer.page import Page
 from bodyprint.viewer.showing import Showing
+from bodyprint.visits import Visits
 from capture.errors import InputError
+from fitting.fitter import Fitter
 from matching.gallery import Gallery
+from matching.matcher import Matcher
 
 SENSOR = Status(1, Choice("sensor", "kinect"), [Choice("sample", "sample.mcap")], phase="running", frames=1)
 KNOWN, NOBODY, STRANGER = 10, 35, 80  # frames
@@ -196,6 +203,18 @@ def test_a_single_frame_gets_the_verdict_that_its_track_leaves_with(scenes, gall
     showing.step(0.1)
     assert at(showing, 0) == ["sim-b"]
     showing.close()
+
+
+def test_a_track_that_passes_to_another_body_loses_its_name(scenes, gallery):
+    visits, captions = Visits(Matcher(Gallery(gallery), 0.001), ""), []
+    fits = [decode_fit(scene.fits[0]) for scene in scenes[:KNOWN]] + [
+        Fitter().fit(warm_up_segmenter()[0])
+    ] * 70
+    for number, fit in enumerate(fits):
+        fit = dataclasses.replace(fit, cloud=dataclasses.replace(fit.cloud, track=1))
+        visits.step(number / 10, [fit], [1])
+        captions.append(Figure(fit, visits.standing(fit)).caption)
+    assert [caption for caption, _ in groupby(captions)] == ["looking…", "sim-b", "unknown", "sim-a"]
 
 
 def test_one_click_falls_back_to_the_sample(served, visit, tmp_path):
