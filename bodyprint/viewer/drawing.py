@@ -54,7 +54,7 @@ def shortened(text: str, size: float, width: float) -> str:
 
 def svg(drawing: Drawing) -> str:
     marks = "".join(_rect(mark) if isinstance(mark, Box) else _text(mark) for mark in drawing.marks)
-    return f'<svg viewBox="0 0 {drawing.width} {drawing.height}">{marks}</svg>'
+    return f'<svg viewBox="0 0 {drawing.width} {drawing.height}" preserveAspectRatio="none">{marks}</svg>'
 
 
 def _rect(box: Box) -> str:
