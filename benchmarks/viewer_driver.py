@@ -67,7 +67,7 @@ def browser_page(width: int, height: int) -> Iterator[Page]:
 def scrub(page: Page, frame: int, frames: int) -> None:
     """Clicks the timeline, once the whole recording has been through the pipeline."""
     page.locator(".process.finished").first.wait_for()
-    box = page.locator(".mantine-Slider-trackContainer:visible").bounding_box()
+    box = page.locator("div:has(> .scrubber) + div .mantine-Slider-trackContainer").bounding_box()
     assert box
     page.mouse.click(box["x"] + box["width"] * frame / (frames - 1), box["y"] + box["height"] / 2)
     page.get_by_role("button", name="Play", exact=True).wait_for()

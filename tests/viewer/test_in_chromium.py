@@ -39,7 +39,7 @@ def test_the_stranger_is_enrolled_named_scrubbed_back_to_and_removed(tmp_path, t
         go_to(stranger, 0.7)
         expect(tag).to_have_text("unknown")
         expect(page.locator(".measurements")).not_to_contain_text("waist")
-        page.locator(".mantine-TextInput-input:visible").fill(NAME)
+        page.locator(".mantine-Flex-root:has(label:text-is('Name')) input").fill(NAME)
         expect(page.get_by_role("button", name="Enrol", exact=True)).to_be_disabled()
         page.wait_for_timeout(100)  # viser sends only the last of the changes within 50 ms
         page.get_by_label("They consent").check()
@@ -50,7 +50,7 @@ def test_the_stranger_is_enrolled_named_scrubbed_back_to_and_removed(tmp_path, t
 
         go_to(before, 0.5)
         expect(tag).to_have_text(before["name"])
-        go_to(stranger, 0.6)
+        go_to(stranger, 0.7)
         expect(tag).to_have_text(NAME)
         press("Remove")
         expect(tag).to_have_text("unknown")
