@@ -165,7 +165,7 @@ def test_bad_intrinsics_are_named_as_the_cause(folder, text, cause):
         ("a.npy", np.array([{}] * 3), "other than numbers"),
         ("a.npz", np.full((40, 40), None), "other than numbers"),
         ("a.mat", np.arange(5), "found: none"),
-        ("a.ply", STACK, "scans are not supported yet"),
+        ("a.ply", STACK, "a 3D scan has no frames"),
         ("a.jpg", STACK, "not a kind of depth file"),
     ],
 )
