@@ -1,0 +1,1 @@
+"""Body scans to landmarks, fitted pose and shape, and views for recognition."""

@@ -1,0 +1,73 @@
+"""One scan, landmarked and fitted: what fitting hands on for a scan."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from capture.errors import InputError
+from capture.scan import BodyScan
+from capture.scans.rays import Solid
+from fitting.kinematics import F64, Ints
+from fitting.model import load_model
+from fitting.scans.heat import Heat, diffuse
+from fitting.scans.labelling import nearest_labels, propagated, shipped_examples
+from fitting.scans.landmarks import Landmark, name_landmarks
+from fitting.scans.regions import LABELS
+from fitting.scans.search import NO_BODY, solve
+from fitting.solver import Solution
+
+POOR_FIT = "the body model does not fit this scan well: scan one whole person, with limbs clear of the body"
+_HALF_QUALITY_AT = 0.1  # of the scan unexplained, plus of the model outside it
+_LEAST_QUALITY, _NOT_A_BODY = 0.5, 0.001
+
+
+@dataclass(frozen=True, eq=False)
+class ScanFit:
+    """`pose` and the posed model's `vertices` are in the scan's axes. `outfit` is None for a bare body.
+
+    `quality` runs from 0 to 1. `hint` says why the fit cannot be trusted, and is None when it can.
+    """
+
+    scan: BodyScan
+    heat: Heat
+    landmarks: tuple[Landmark, ...]
+    pose: F64
+    shape: F64
+    outfit: F64 | None
+    vertices: F64
+    quality: float
+    hint: str | None
+
+    @cached_property
+    def residual_mm(self) -> float:
+        """The mean distance from what the scanner saw to the model's surface."""
+        distances = Solid(*self.mesh()).distances(self.scan.vertices)
+        return 1000 * float(np.average(distances, weights=self.scan.areas * self.scan.seen))
+
+    def mesh(self) -> tuple[F64, Ints]:
+        """The fitted model's vertices and triangles."""
+        return self.vertices, load_model().faces
+
+    def geodesic_distances(self) -> F64:
+        """Between every two landmarks, along the scan's surface, in metres."""
+        return self.heat.geodesics.between(np.array([landmark.vertex for landmark in self.landmarks]))
+
+
+def fit_scan(scan: BodyScan) -> ScanFit:
+    """Raises InputError if the scan is not of a person."""
+    heat = diffuse(scan)
+    heat_labels = propagated(heat.salient, nearest_labels(heat.salient, shipped_examples()))
+    solved = solve(scan, heat, [LABELS[label] for label in heat_labels])
+    quality = _quality(solved.solution)
+    if quality < _NOT_A_BODY:
+        raise InputError(NO_BODY)
+    landmarks = name_landmarks(scan, heat, heat_labels, solved.vertices)
+    hint = POOR_FIT if quality < _LEAST_QUALITY else None
+    return ScanFit(
+        scan, heat, landmarks, solved.pose, solved.shape, solved.outfit, solved.vertices, quality, hint
+    )
+
+
+def _quality(solution: Solution) -> float:
+    return float(0.5 ** (((1 - solution.explained + solution.trespass) / _HALF_QUALITY_AT) ** 2))
