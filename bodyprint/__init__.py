@@ -8,9 +8,12 @@ if TYPE_CHECKING:
     from bodyprint.events import Event, Summary
     from bodyprint.failures import ProcessError
     from bodyprint.recogniser import Enrolled, Recogniser
+    from bodyprint.scans import analyse_scan
     from capture.errors import InputError, SensorError
     from capture.sources import SourceOptions
     from capture.zone import Zone
+    from fitting.scans.fit import ScanFit
+    from fitting.scans.landmarks import Landmark
     from matching.decision import Candidate, Decision
     from matching.gallery import Person
 
@@ -21,13 +24,16 @@ __all__ = [
     "Enrolled",
     "Event",
     "InputError",
+    "Landmark",
     "Person",
     "ProcessError",
     "Recogniser",
+    "ScanFit",
     "SensorError",
     "SourceOptions",
     "Summary",
     "Zone",
+    "analyse_scan",
 ]
 
 # Imported on first use, so that the command line starts without numpy and numba.
@@ -38,13 +44,16 @@ _MODULES = {
     "Enrolled": "bodyprint.recogniser",
     "Event": "bodyprint.events",
     "InputError": "capture.errors",
+    "Landmark": "fitting.scans.landmarks",
     "Person": "matching.gallery",
     "ProcessError": "bodyprint.failures",
     "Recogniser": "bodyprint.recogniser",
+    "ScanFit": "fitting.scans.fit",
     "SensorError": "capture.errors",
     "SourceOptions": "capture.sources",
     "Summary": "bodyprint.events",
     "Zone": "capture.zone",
+    "analyse_scan": "bodyprint.scans",
 }
 
 if not TYPE_CHECKING:  # or a misspelt name would pass type checking

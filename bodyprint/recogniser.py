@@ -15,12 +15,13 @@ from bodyprint.processes.supervisor import Supervisor
 from bodyprint.refit import open_gallery
 from bodyprint.subject import Progress, Subject, find_subject, sightings
 from capture.errors import InputError
-from capture.sources import Source, SourceOptions, is_live, open_source
+from capture.sources import Source, SourceOptions, is_live, is_scan, open_source
+from capture.sources.base import reading
 from capture.zone import DEFAULT_ZONE, Zone
 from fitting.fitter import Fitter
 from matching.adaptation import adapt, keep_up
 from matching.decision import Decision
-from matching.enrolment import make_enrolment
+from matching.enrolment import gallery_rows
 from matching.evidence import Evidence
 from matching.gallery import Enrolment, Person, clean_name
 from matching.matcher import Matcher
@@ -42,7 +43,7 @@ class Enrolled:
 
 
 class Recogniser:
-    """Enrols and recognises the main body of a source: `kinect`, a recording, images or arrays.
+    """Enrols and recognises the main body of a source: `kinect`, a recording, images, arrays or a scan.
 
     `gallery` defaults to the user's own. `stranger_rate` is how often a stranger may be given a name.
     Methods raise InputError or SensorError, and then leave the gallery as it was.
@@ -76,21 +77,16 @@ class Recogniser:
         self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
     ) -> Enrolment:
         """The slow half of `enroll`, which stores nothing."""
-        with self._open(source, options) as frames:
-            subject = find_subject(
-                frames, self._zone, self._fitter, _LIVE_FRAMES_TO_ENROL, progress, alone=True
-            )
-        try:
-            subject.require_one_person()
-            return make_enrolment(subject.evidence)
-        except InputError as error:
-            raise InputError(f"{source}: {error}") from error
+        subject = self._subject(source, options, progress, enrolling=True)
+        with reading(str(source)):
+            return subject.enrolment(self._fitter)
 
     def add(self, name: str, enrolments: Sequence[Enrolment], *, train: bool = True) -> Enrolled:
         """Stores what `prepare` gave and, with `train`, adapts the metric to it."""
         name = clean_name(name)
-        lookalikes = {other for each in enrolments for other in self._matcher.lookalikes(each)} - {name}
-        self._gallery.add(name, enrolments)
+        rows = [row for each in enrolments for row in gallery_rows(each)]
+        lookalikes = {other for row in rows for other in self._matcher.lookalikes(row)} - {name}
+        self._gallery.add(name, rows)
         if train:
             keep_up(self._gallery)
         return Enrolled(name, len(enrolments), tuple(sorted(lookalikes)))
@@ -127,12 +123,15 @@ class Recogniser:
         subject = self._subject(source, options, progress)
         if subject.absence:
             raise InputError(f"{source}: {subject.absence}")
-        return describe(subject.evidence, self._matcher)
+        return describe(subject.evidence, self._matcher, subject.scan)
 
     def fit_each_frame(
         self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
     ) -> Iterator[BodyDescription]:
-        """Like `fit`, for each frame that shows somebody."""
+        """Like `fit`, for each frame that shows somebody. A scan is one frame."""
+        if is_scan(str(source)):
+            yield self.fit(source, options)
+            return
         anybody = False
         with self._open(source, options) as frames:
             for count, sighting in enumerate(sightings(frames, self._zone, Fitter()), 1):
@@ -177,9 +176,16 @@ class Recogniser:
     def _fitter(self) -> Fitter:
         return Fitter()
 
-    def _subject(self, source: Path | str, options: SourceOptions, progress: Progress | None) -> Subject:
+    def _subject(
+        self, source: Path | str, options: SourceOptions, progress: Progress | None, enrolling: bool = False
+    ) -> Subject:
+        if is_scan(str(source)):
+            from bodyprint.scans import scan_subject
+
+            return scan_subject(source, options, self._fitter)
+        live_frames = _LIVE_FRAMES_TO_ENROL if enrolling else _LIVE_FRAMES_TO_DECIDE
         with self._open(source, options) as frames:
-            return find_subject(frames, self._zone, self._fitter, _LIVE_FRAMES_TO_DECIDE, progress)
+            return find_subject(frames, self._zone, self._fitter, live_frames, progress, alone=enrolling)
 
     def _open(self, source: Path | str, options: SourceOptions) -> Source:
         """A source that is sure to end."""

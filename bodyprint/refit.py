@@ -9,7 +9,7 @@ from capture.errors import InputError
 from fitting.fitter import Fitter
 from fitting.model import load_model
 from matching.adaptation import keep_up
-from matching.enrolment import make_enrolment
+from matching.enrolment import holds_scan, make_enrolment
 from matching.evidence import Evidence
 from matching.gallery import Enrolment, Gallery, View
 
@@ -28,6 +28,10 @@ def open_gallery(path: Path | str | None) -> Gallery:
 def _remake(name: str, views: tuple[View, ...]) -> Enrolment | None:
     fitter, evidence = Fitter(), Evidence()
     try:
+        if views and holds_scan(views[0]):
+            from bodyprint.scans import remade_enrolment
+
+            return remade_enrolment(views[0].cloud, fitter)
         for view in views:
             if fit := fitter.fit(BodyCloud.from_bytes(view.cloud)):
                 evidence.add(fit)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from capture.cloud import BodyCloud
 from capture.errors import InputError
@@ -14,9 +15,14 @@ from capture.zone import Zone, main_body
 from fitting.fit import BodyFit
 from fitting.fitter import Fitter
 from matching.decision import Decision
+from matching.enrolment import make_enrolment
 from matching.evidence import Evidence
+from matching.gallery import Enrolment
 from matching.scoring import load_metric
 from matching.verdict import NOBODY
+
+if TYPE_CHECKING:
+    from fitting.scans.fit import ScanFit
 
 Progress = Callable[[int, int | None, str | None], None]
 """Called after each frame with the work done, the work in all if that is known, and advice for the person."""
@@ -39,14 +45,26 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Subject:
-    """`rivals` are the other main tracks. `absence` says why `evidence` is empty, if it is."""
+    """`rivals` are the other main tracks. `absence` says why `evidence` is empty, if it is.
+
+    For a `scan`, the evidence is of its portraits.
+    """
 
     evidence: Evidence
     rivals: list[Evidence]
     absence: str | None = None
+    scan: "ScanFit | None" = None
 
     def explained(self, decision: Decision) -> Decision:
         return replace(decision, reason=self.absence) if self.absence else decision
+
+    def enrolment(self, fitter: Fitter) -> Enrolment:
+        self.require_one_person()
+        if self.scan is None:
+            return make_enrolment(self.evidence)
+        from bodyprint.scans import scan_enrolment
+
+        return scan_enrolment(self.scan, self.evidence, fitter)
 
     def require_one_person(self) -> None:
         """One person's track may break in two, so only a rival who looks different is a problem."""

@@ -1,12 +1,32 @@
 """From a track's evidence to what the gallery keeps."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from capture.errors import InputError
+from capture.scan import is_stored_scan
 from fitting.model import load_model
 from matching.evidence import Evidence
 from matching.gallery import Enrolment, View
 from matching.verdict import NOBODY
+
+DRESSED_SCAN = b"dressed:"  # before a stored scan that is to be shown in typical clothes
+
+
+@dataclass(frozen=True, eq=False)
+class PairedEnrolment(Enrolment):
+    """Of a scan without clothes, along with that body `dressed`."""
+
+    dressed: Enrolment
+
+
+def gallery_rows(enrolment: Enrolment) -> tuple[Enrolment, ...]:
+    return (enrolment, enrolment.dressed) if isinstance(enrolment, PairedEnrolment) else (enrolment,)
+
+
+def holds_scan(view: View) -> bool:
+    return is_stored_scan(view.cloud.removeprefix(DRESSED_SCAN))
 
 
 def make_enrolment(evidence: Evidence) -> Enrolment:

@@ -54,17 +54,28 @@ def each_result(
         raise typer.Exit(status)
 
 
-def export_stems(sources: list[str], out: Path | None) -> dict[str, Path]:
+def export_stems(
+    sources: list[str], out: Path | None, tag: str = "", picture: bool = False
+) -> dict[str, Path]:
     """Where each source's files go in `out`, less their endings."""
     if out is None:
+        if picture:
+            raise InputError("--picture needs a folder to draw in: add --out DIR.")
         return {}
     owners: dict[str, str] = {}
     for source in sources:
-        stem = Path(source).absolute().stem.replace(":", "-")
+        stem = Path(source).absolute().stem.replace(":", "-") + tag
         if owners.setdefault(stem, source) != source:
             raise InputError(
                 f"{owners[stem]} and {source} would both be written as {out / stem}. Run them apart."
             )
+    written = {
+        (out / f"{stem}{ending}").resolve() for stem in owners for ending in (".ply", ".png")[: 1 + picture]
+    }
+    if endangered := [source for source in sources if Path(source).resolve() in written]:
+        raise InputError(
+            f"{endangered[0]} could be overwritten by an export. Choose another folder for --out."
+        )
     return {source: out / stem for stem, source in owners.items()}
 
 

@@ -21,7 +21,8 @@ def evaluate(
     *,
     options: "SourceOptions",
     frames: Annotated[
-        Literal["first", "middle", "all"], Option(help="Which frames of each probe to use.")
+        Literal["first", "middle", "all"],
+        Option(help="Which frames of each probe to use. A scan is one frame."),
     ] = "all",
     metric: Annotated[
         Literal["shipped", "batch", "online"], Option(help="How it adapts to the enroll and train rows.")

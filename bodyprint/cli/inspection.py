@@ -1,20 +1,38 @@
 """One stage at a time, for inspection and export."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from bodyprint.cli.batch import each_result, export_stems, recogniser
-from bodyprint.cli.options import AsJson, GalleryPath, Jobs, Sources, ZoneText, reads_sources
+from bodyprint.cli.options import (
+    AsJson,
+    DepthScale,
+    GalleryPath,
+    Jobs,
+    Scans,
+    Sources,
+    SourcesOrScans,
+    Units,
+    ZoneText,
+    reads_sources,
+    units_per_metre,
+)
 from bodyprint.cli.output import emit
+from bodyprint.failures import encodable
 
 if TYPE_CHECKING:
+    from bodyprint.description import BodyDescription
     from bodyprint.subject import Progress
     from capture.sources import SourceOptions
+    from fitting.scans.fit import ScanFit
 
 Record = dict[str, Any]
+Picture = Annotated[bool, Option("--picture", help="With --out, draw a .png as well.")]
 
 
 @reads_sources
@@ -45,31 +63,31 @@ def segment(
 
 @reads_sources
 def fit(
-    sources: Sources,
+    sources: SourcesOrScans,
     *,
     options: "SourceOptions",
     each_frame: Annotated[bool, Option("--each-frame", help="One result for each frame.")] = False,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write the posed mesh as STEM.ply, or STEM_FRAME.ply.")
+        Path | None,
+        Option(
+            metavar="DIR", help="Write the posed mesh and the result as STEM.ply and .json, or STEM_FRAME."
+        ),
     ] = None,
+    picture: Picture = False,
     gallery: GalleryPath = None,
     zone: ZoneText = None,
     jobs: Jobs = 1,
     as_json: AsJson = False,
 ) -> None:
     """Fit the body model to each source's main body, and measure it."""
-    from bodyprint.ply import write_ply
-
-    stems = export_stems(sources, out)
+    stems = export_stems(sources, out, picture=picture)
     recogniser(gallery, zone)  # bad options, and any refit, come before the first source
 
     def work(source: str, progress: "Progress | None") -> Iterator[Record]:
         here, given = recogniser(gallery, zone), (source, options, progress)
         for body in here.fit_each_frame(*given) if each_frame else [here.fit(*given)]:
-            if out:
-                ending = f"_{body.frame:06}.ply" if each_frame else ".ply"
-                write_ply(Path(f"{stems[source]}{ending}"), *body.mesh())
-            yield {
+            record = {
+                "source": encodable(source),
                 "frame": body.frame,
                 "residual_mm": round(float(body.residual_mm), 2),
                 "quality": round(float(body.quality), 3),
@@ -79,9 +97,90 @@ def fit(
                 "shape": body.shape.tolist(),
                 "bodyprint": body.bodyprint.tolist(),
             }
+            if body.scan:
+                record["dressed"] = body.scan.outfit is not None
+            if out:
+                _export_fit(
+                    f"{stems[source]}_{body.frame:06}" if each_frame else str(stems[source]),
+                    body,
+                    record,
+                    picture,
+                )
+            yield record
 
     for source, record in each_result("Fitting", sources, work, jobs, as_json):
-        emit(as_json, {"source": source, **record}, _fit_text(source, record, brief=each_frame))
+        emit(as_json, record, _fit_text(source, record, brief=each_frame))
+
+
+def landmarks(
+    scans: Scans,
+    geodesics: Annotated[
+        bool, Option("--geodesics", help="Add the distances between landmarks, along the surface.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Write the marked scan and the result as STEM_landmarks.ply and .json."),
+    ] = None,
+    picture: Picture = False,
+    depth_scale: DepthScale = None,
+    units: Units = None,
+    jobs: Jobs = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Find and name the anatomical landmarks of 3D scans."""
+    from capture.sources import SourceOptions
+
+    stems = export_stems(scans, out, "_landmarks", picture)
+    options = SourceOptions(depth_scale=units_per_metre(units, depth_scale))
+
+    def work(source: str, _: "Progress | None") -> Iterator[Record]:
+        from bodyprint.compiling import announce_compilation
+        from bodyprint.scans import analyse_scan
+
+        announce_compilation()
+        found = analyse_scan(source, options)
+        record: Record = {
+            "source": encodable(source),
+            "hint": found.hint,
+            "landmarks": [
+                asdict(each) | {"position_m": [round(metres, 5) for metres in each.position_m]}
+                for each in found.landmarks
+            ],
+        }
+        if geodesics:
+            record["geodesic_m"] = found.geodesic_distances().round(4).tolist()
+        if out:
+            _export_landmarks(str(stems[source]), found, record, picture)
+        yield record
+
+    for source, record in each_result("Finding landmarks", scans, work, jobs, as_json):
+        emit(as_json, record, _landmarks_text(source, record))
+
+
+def _export_fit(stem: str, body: "BodyDescription", record: Record, picture: bool) -> None:
+    from bodyprint.colours import region_colours
+    from bodyprint.exports import write_json
+    from bodyprint.ply import write_ply
+
+    write_ply(Path(f"{stem}.ply"), *body.mesh(), region_colours() if body.scan else None)
+    write_json(Path(f"{stem}.json"), record)
+    if picture:
+        from bodyprint.pictures import draw_fit
+
+        draw_fit(Path(f"{stem}.png"), body)
+
+
+def _export_landmarks(stem: str, found: "ScanFit", record: Record, picture: bool) -> None:
+    from bodyprint.exports import write_json
+    from bodyprint.marked_scan import marked_scan
+    from bodyprint.ply import write_ply
+
+    write_ply(Path(f"{stem}.ply"), *marked_scan(found))
+    write_json(Path(f"{stem}.json"), record)
+    if picture:
+        from bodyprint.pictures import draw_landmarks
+
+        draw_landmarks(Path(f"{stem}.png"), found)
 
 
 def _segment(
@@ -110,8 +209,10 @@ def _segment(
 
 def _fit_text(source: str, record: Record, brief: bool) -> str:
     measurements = record["measurements_mm"]
-    text = f"{source} frame {record['frame']}: residual {record['residual_mm']:.1f} mm"
-    text += f", quality {record['quality']:.2f}"
+    text = source if "dressed" in record else f"{source} frame {record['frame']}"
+    text += f": residual {record['residual_mm']:.1f} mm, quality {record['quality']:.2f}"
+    if record.get("dressed"):
+        text += ", measured under clothes"
     if brief:
         text += f", stature {measurements['stature']:.0f} mm"
     if record["hint"]:
@@ -120,4 +221,28 @@ def _fit_text(source: str, record: Record, brief: bool) -> str:
     return "\n".join([text, *rows])
 
 
-COMMANDS = (segment, fit)
+def _landmarks_text(source: str, record: Record) -> str:
+    found = record["landmarks"]
+    names = [f"{each['side'] or ''} {each['label']}".strip() for each in found]
+    lines = [
+        f"{source}: {len(found)} landmarks" + (f" (unreliable: {record['hint']})" if record["hint"] else "")
+    ]
+    for name, each in zip(names, found, strict=True):
+        position = "{:8.3f}{:8.3f}{:8.3f} m".format(*each["position_m"])
+        lines.append(
+            f"  {each['scale']:8}{name:24}{position}" + ("" if each["heat_label"] else "  (from the fit)")
+        )
+    if distances := record.get("geodesic_m"):
+        coarse = {
+            name: names.index(name)
+            for name, each in zip(names, found, strict=True)
+            if each["scale"] == "coarse"
+        }
+        lines += [
+            f"  {f'{one} to {other}':48}{distances[coarse[one]][coarse[other]]:8.3f} m along the surface"
+            for one, other in combinations(coarse, 2)
+        ]
+    return "\n".join(lines)
+
+
+COMMANDS = (segment, fit, landmarks)

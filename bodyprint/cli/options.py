@@ -5,7 +5,7 @@ import inspect
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -18,12 +18,23 @@ if TYPE_CHECKING:
 _KINDS = (
     "kinect[:SERIAL], a .mcap or .mkv recording, a 16-bit image, a folder of them, or a .npy, .npz or .mat"
 )
+_SCAN = "a 3D scan (.ply, .obj, .off, .stl or .pcd)"
+_UNITS_PER_METRE = {"m": 1.0, "cm": 100.0, "mm": 1000.0, "in": 1 / 0.0254}
 
 Name = Annotated[str, Argument(metavar="NAME", help="The person's name.")]
 OneSource = Annotated[str, Argument(metavar="SOURCE", help=f"{_KINDS}.")]
 Sources = Annotated[list[str], Argument(metavar="SOURCE", help=f"Each is {_KINDS}.")]
+Scans = Annotated[list[str], Argument(metavar="SCAN", help=f"Each is {_SCAN}.")]
+SourceOrScan = Annotated[str, Argument(metavar="SOURCE", help=f"{_KINDS}, or {_SCAN}.")]
+SourcesOrScans = Annotated[list[str], Argument(metavar="SOURCE", help=f"Each is {_KINDS}, or {_SCAN}.")]
 SourcesOrLive = Annotated[
-    list[str] | None, Argument(metavar="SOURCE", help=f"Each is {_KINDS}.  [default: kinect]")
+    list[str] | None, Argument(metavar="SOURCE", help=f"Each is {_KINDS}, or {_SCAN}.  [default: kinect]")
+]
+Units = Annotated[
+    Literal["m", "cm", "mm", "in"] | None, Option(help="The same by name. A scan's size usually tells.")
+]
+DepthScale = Annotated[
+    float | None, Option(metavar="UNITS", help="Units per metre in images, arrays and scans: 1000 is mm.")
 ]
 GalleryPath = Annotated[Path | None, Option("--gallery", help="The gallery file, instead of your own.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON Lines.")]
@@ -55,6 +66,12 @@ def zone_from(text: str | None) -> "Zone":
     return Zone() if text is None else Zone(*_numbers(text, "--zone", "near,far,left,right"))
 
 
+def units_per_metre(units: str | None, depth_scale: float | None) -> float | None:
+    if units and depth_scale is not None:
+        raise InputError("--units and --depth-scale say the same thing: give one of them.")
+    return _UNITS_PER_METRE[units] if units else depth_scale
+
+
 def _source_options(
     *,
     start: Annotated[
@@ -66,9 +83,8 @@ def _source_options(
     intrinsics: Annotated[
         str | None, Option(metavar="FX,FY,CX,CY", help="The camera of images and arrays, in pixels.")
     ] = None,
-    depth_scale: Annotated[
-        float | None, Option(metavar="UNITS", help="Depth units per metre in images and arrays: 1000 is mm.")
-    ] = None,
+    depth_scale: DepthScale = None,
+    units: Units = None,
     depth_mode: Annotated[
         str | None, Option(metavar="MODE", help="The live sensor's: {N,W}FOV_UNBINNED or {N,W}FOV_2X2BINNED.")
     ] = None,
@@ -76,7 +92,13 @@ def _source_options(
     from capture.sources import SourceOptions
 
     camera = None if intrinsics is None else _numbers(intrinsics, "--intrinsics", "fx,fy,cx,cy")
-    return SourceOptions(camera, depth_scale, start, end, depth_mode=depth_mode or SourceOptions.depth_mode)
+    return SourceOptions(
+        camera,
+        units_per_metre(units, depth_scale),
+        start,
+        end,
+        depth_mode=depth_mode or SourceOptions.depth_mode,
+    )
 
 
 def reads_sources(command: Callable[..., None]) -> Callable[..., None]:

@@ -11,9 +11,9 @@ from bodyprint.cli.options import (
     GalleryPath,
     Jobs,
     Name,
-    OneSource,
-    Sources,
+    SourceOrScan,
     SourcesOrLive,
+    SourcesOrScans,
     StrangerRate,
     ZoneText,
     reads_sources,
@@ -67,7 +67,7 @@ def enroll(
 
 @reads_sources
 def identify(
-    sources: Sources,
+    sources: SourcesOrScans,
     *,
     options: "SourceOptions",
     gallery: GalleryPath = None,
@@ -77,7 +77,7 @@ def identify(
     jobs: Jobs = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Say who the main body of each source is."""
+    """Say who the main body of each source is, and which enrolled bodies are most like it."""
     from matching.gallery import Gallery
 
     Gallery(gallery_path(gallery)).require_anybody()
@@ -97,7 +97,7 @@ def identify(
 @reads_sources
 def verify(
     name: Name,
-    source: OneSource = LIVE_SOURCE,
+    source: SourceOrScan = LIVE_SOURCE,
     *,
     options: "SourceOptions",
     gallery: GalleryPath = None,

@@ -12,13 +12,15 @@ from zipfile import BadZipFile
 import numpy as np
 
 from bodyprint.evaluation.manifest import Entry
-from bodyprint.subject import find_subject
-from capture.sources import SourceOptions, open_source
+from bodyprint.subject import Subject, find_subject
+from capture.sources import SourceOptions, is_scan, open_source
+from capture.sources.base import reading as reading_source
 from capture.zone import Zone
-from fitting.fit import BodyFit
 from fitting.fitter import Fitter
-from fitting.kinematics import F32
+from fitting.kinematics import F32, F64
 from fitting.model import load_model
+from fitting.scans.upright import upright
+from matching.enrolment import gallery_rows
 from matching.evidence import Estimate, Evidence
 
 Frames = Literal["first", "middle", "all"]
@@ -28,9 +30,10 @@ _OUTLINE_POINTS = 7  # every so-manyth vertex is enough to draw a fit
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """`views` are what enrolment would keep. `seen` and `fitted` are the best frame's points, for drawing."""
+    """`templates` and `views` are what enrolment would keep. `seen` and `fitted` are points for drawing."""
 
     estimate: Estimate
+    templates: F32
     views: F32
     seen: F32
     fitted: F32
@@ -44,24 +47,40 @@ def read_entry(
     options = replace(
         options, start_s=entry.start_s or options.start_s, end_s=entry.end_s or options.end_s, loop=False
     )
-    path = cache_folder / f"{_fingerprint(entry.source, frames, options, zone)}.npz"
+    enrolling = entry.role == "enroll"
+    path = cache_folder / f"{_fingerprint(entry.source, frames, options, zone, enrolling)}.npz"
     try:
         return _load(path)
     except (OSError, EOFError, ValueError, KeyError, BadZipFile):  # not cached yet, or cut short
-        reading = _read(entry.source, frames, options, zone)
+        reading = _read(entry.source, frames, options, zone, enrolling)
     cache_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     _save(path, reading)
     return reading
 
 
-def _read(path: Path, frames: Frames, options: SourceOptions, zone: Zone) -> Reading | None:
+def _read(path: Path, frames: Frames, options: SourceOptions, zone: Zone, enrolling: bool) -> Reading | None:
+    subject = _subject(path, frames, options, zone, enrolling)
+    with reading_source(str(path)):
+        rows = gallery_rows(subject.enrolment(_fitter())) if enrolling else ()
+    if (found := reading_of(subject.evidence)) and (scan := subject.scan):
+        templates = np.array([row.template for row in rows]) if rows else found.templates
+        seen, fitted = (upright(points, scan.pose) for points in (scan.scan.vertices, scan.vertices))
+        return Reading(found.estimate, templates, templates, *_thinned(seen, fitted))
+    return found
+
+
+def _subject(path: Path, frames: Frames, options: SourceOptions, zone: Zone, enrolling: bool) -> Subject:
+    if is_scan(str(path)):
+        from bodyprint.scans import scan_subject
+
+        return scan_subject(path, options, _fitter())
     if frames != "all":
         with open_source(str(path), options) as source:
             times = [frame.time_s for frame in islice(source, 1 if frames == "first" else None)]
         start_s = times[len(times) // 2]
         options = replace(options, start_s=start_s, end_s=start_s + _INSTANT_S)
     with open_source(str(path), options) as source:
-        return reading_of(find_subject(source, zone, _fitter(), 0, None).evidence)
+        return find_subject(source, zone, _fitter(), 0, None, alone=enrolling)
 
 
 def reading_of(evidence: Evidence) -> Reading | None:
@@ -70,13 +89,17 @@ def reading_of(evidence: Evidence) -> Reading | None:
     views = np.array([view.coefficients for view in evidence.views], np.float32).reshape(
         -1, len(best.coefficients)
     )
-    return Reading(evidence.estimate(), views, *_drawing(best))
+    estimate, fitted = evidence.estimate(), load_model().posed_vertices(best.pose, best.shape, best.outfit)
+    return Reading(
+        estimate,
+        estimate.coefficients[None].astype(np.float32),
+        views,
+        *_thinned(best.cloud.points(), fitted),
+    )
 
 
-def _drawing(fit: BodyFit) -> tuple[F32, F32]:
-    seen = fit.cloud.points()
-    fitted = load_model().posed_vertices(fit.pose, fit.shape, fit.outfit)
-    return seen[:: max(1, len(seen) // 2500)], fitted[::_OUTLINE_POINTS]
+def _thinned(seen: F32 | F64, fitted: F32 | F64) -> tuple[F32, F32]:
+    return seen[:: max(1, len(seen) // 2500)].astype(np.float32), fitted[::_OUTLINE_POINTS].astype(np.float32)
 
 
 @cache
@@ -98,7 +121,14 @@ def _save(path: Path, reading: Reading | None) -> None:
     if reading is None:
         return np.savez(path)
     pooled: dict[str, Any] = vars(reading.estimate) | {"hint": reading.estimate.hint or ""}
-    np.savez(path, views=reading.views, seen=reading.seen, fitted=reading.fitted, **pooled)
+    np.savez(
+        path,
+        templates=reading.templates,
+        views=reading.views,
+        seen=reading.seen,
+        fitted=reading.fitted,
+        **pooled,
+    )
 
 
 def _load(path: Path) -> Reading | None:
@@ -107,4 +137,4 @@ def _load(path: Path) -> Reading | None:
             return None
         scalars = float(stored["strain"]), float(stored["frames"]), str(stored["hint"]) or None
         estimate = Estimate(stored["coefficients"], stored["covariance"], *scalars)
-        return Reading(estimate, stored["views"], stored["seen"], stored["fitted"])
+        return Reading(estimate, stored["templates"], stored["views"], stored["seen"], stored["fitted"])

@@ -110,8 +110,8 @@ def _roster(rows: list[Row], metric: Metric) -> Roster:
             if reading is None or reading.estimate.hint:
                 cause = reading.estimate.hint if reading else verdict.NOBODY
                 raise InputError(f"{entry.source} cannot be enrolled ({cause})")
-            names.append(entry.person)
-            templates.append(reading.estimate.coefficients)
+            names += [entry.person] * len(reading.templates)
+            templates += list(reading.templates)
     return Roster(names, np.array(templates), metric)
 
 
