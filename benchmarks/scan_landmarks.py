@@ -1,0 +1,85 @@
+"""The landmark paper's Tables 1 to 3, on simulated scans: `python -m benchmarks.scan_landmarks`.
+
+Twenty people in each of its four groups are scanned with noise and holes, and each is labelled from the other
+79. The truth is the template's region at each salient point. A fifth group, whose limbs touch the body, is
+labelled from all 80.
+"""
+
+import numpy as np
+
+from fitting.scans.heat import SCALES
+from fitting.scans.labelling import DESCRIPTORS, DISTANCES, Labels, nearest_labels, propagated
+from fitting.scans.regions import LABELS
+from training.landmark_examples import examples_from
+from training.population import population
+from training.scan_sets import GROUPS, TOUCHING, SimulatedScan, scan_set
+
+SEED = 51
+_PAPERS_DESCRIPTORS = ("HKS", "DHKS", "D2HKS")
+_SHIPPED = ("D log HKS", "Euclidean")
+Method = tuple[str, str]
+
+
+def leave_one_out(scans: list[SimulatedScan]) -> tuple[dict[Method, Labels], dict[Method, Labels]]:
+    """Every point's label by each descriptor and distance: at its own scale, and after propagation."""
+    known = examples_from(scans)
+    owners = np.arange(len(scans)).repeat([len(each.salient.vertices) for each in scans])
+    usable = np.array([each.group != TOUCHING for each in scans])[owners]
+    single, multiscale = {}, {}
+    for method in ((descriptor, distance) for descriptor in DESCRIPTORS for distance in DISTANCES):
+        found = [
+            nearest_labels(each.salient, known.where(usable & (owners != index)), *method)
+            for index, each in enumerate(scans)
+        ]
+        single[method] = np.concatenate(found)
+        multiscale[method] = np.concatenate(
+            [propagated(each.salient, labels) for each, labels in zip(scans, found, strict=True)]
+        )
+    return single, multiscale
+
+
+def report(scans: list[SimulatedScan]) -> None:
+    truth, (single, multiscale) = examples_from(scans), leave_one_out(scans)
+    groups = np.array([each.group for each in scans]).repeat([len(each.salient.vertices) for each in scans])
+    eighty = groups != TOUCHING
+
+    def errors(labels: Labels, among: np.ndarray = eighty) -> list[float]:
+        return [float((labels != truth.labels)[among & (truth.scales == scale)].mean()) for scale in range(3)]
+
+    def row(title: str, columns: list[list[float]]) -> None:
+        print(
+            f"  {title:24}" + " | ".join(" ".join(f"{value:.3f}" for value in column) for column in columns)
+        )
+
+    print(
+        f"Points at each scale: {dict(zip(SCALES, np.bincount(truth.scales[eighty]).tolist(), strict=True))}"
+    )
+    print(f"Table 1: errors at the coarse, middle and fine scale, for {' | '.join(DESCRIPTORS)}")
+    for distance in DISTANCES:
+        row(distance, [errors(single[descriptor, distance]) for descriptor in DESCRIPTORS])
+    print("Table 2: the same with the best distance at each scale")
+    for title, labels in (("single scale", single), ("multiscale", multiscale)):
+        row(
+            title,
+            [
+                np.min([errors(labels[descriptor, distance]) for distance in DISTANCES], axis=0).tolist()
+                for descriptor in DESCRIPTORS
+            ],
+        )
+    print(f"Table 3: multiscale, by group: the paper's best method | the shipped {' with '.join(_SHIPPED)}")
+    for group, among in (*((group, groups == group) for group in (*GROUPS, TOUCHING)), ("all 80", eighty)):
+        papers = [
+            errors(labels, among) for method, labels in multiscale.items() if method[0] in _PAPERS_DESCRIPTORS
+        ]
+        row(group, [np.min(papers, axis=0).tolist(), errors(multiscale[_SHIPPED], among)])
+    print("Accuracy of the shipped method for each label, at the fine scale")
+    for index, label in enumerate(LABELS):
+        found = multiscale[_SHIPPED][eighty & (truth.scales == 2) & (truth.labels == index)]
+        print(
+            f"  {label:24}"
+            + (f"{np.mean(found == index):.2f} of {len(found)}" if len(found) else "never salient")
+        )
+
+
+if __name__ == "__main__":
+    report(scan_set(population("benchmark"), 20, SEED, (*GROUPS, TOUCHING)))

@@ -1,0 +1,81 @@
+"""What the whole scan pipeline makes of simulated people, cached for the benchmarks of searching."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from bodyprint.scans import scan_enrolment
+from capture.errors import InputError
+from capture.scans import RawScan, cleaned
+from fitting.fitter import Fitter
+from fitting.kinematics import F32, F64
+from fitting.model import load_model
+from fitting.scans.fit import fit_scan
+from fitting.scans.portraits import portraits
+from matching.enrolment import gallery_rows
+from matching.evidence import Estimate, Evidence
+from training.population import population
+from training.scan_sets import cached
+from training.simulator import scanner
+from training.simulator.outfits import Person
+from training.simulator.stage import Figure
+
+SEED = 52
+Scanner = Callable[[Figure, np.random.Generator], RawScan]
+
+
+@dataclass(frozen=True, eq=False)
+class ScanReading:
+    """`spectrum` has the Laplacian's eigenvalues at true size. A scan with a hint has no `templates`."""
+
+    shape: F64
+    spectrum: F64
+    estimate: Estimate
+    templates: list[F32]
+    error_mm: float  # of the body part that the fit placed worst
+
+
+def people(first: int, count: int) -> list[Person]:
+    """Unseen in training; men and women in turn."""
+    return [
+        Person.draw(body, index % 2 == 1, np.random.default_rng([SEED, index]))
+        for index, body in list(enumerate(population("benchmark")))[first : first + count]
+    ]
+
+
+def standing_scan(person: Person, scan: Scanner) -> ScanReading:
+    rng = np.random.default_rng([SEED, person.habits])
+    return _scan(person, scanner.standard_pose(person, rng), scan, rng)
+
+
+def scans_in_poses(person: Person, count: int, scan: Scanner) -> list[ScanReading]:
+    """Limbs touch the body in every third pose."""
+    rng = np.random.default_rng([SEED, person.habits])
+    return [
+        _scan(person, scanner.varied_pose(person, rng, index % 3 == 2), scan, rng) for index in range(count)
+    ]
+
+
+def _scan(person: Person, pose: F64, scan: Scanner, rng: np.random.Generator) -> ScanReading:
+    figure = scanner.posed(scanner.undressed(person, rng, hair=False), pose, rng)
+    return ScanReading(*_read(scan(figure, rng), figure.mesh.vertices, load_model().id))
+
+
+@cached  # type: ignore[untyped-decorator]
+def _read(raw: RawScan, truth: F32, model_id: str) -> tuple[F64, F64, Estimate, list[F32], float]:
+    fit, parts = fit_scan(cleaned(raw)), load_model().rig.parts
+    evidence = Evidence(portraits(fit, _fitter()))
+    try:
+        templates = [row.template for row in gallery_rows(scan_enrolment(fit, evidence, _fitter()))]
+    except InputError:
+        templates = []
+    errors = np.bincount(parts, np.linalg.norm(fit.vertices - truth, axis=1)) / np.bincount(parts)
+    estimate = evidence.estimate()
+    return fit.shape, fit.heat.eigenvalues / fit.scan.areas.sum(), estimate, templates, 1000 * errors.max()
+
+
+@cache
+def _fitter() -> Fitter:
+    return Fitter()

@@ -1,0 +1,76 @@
+"""Time and memory for scans: `python -m benchmarks.scan_speed`. Wall times need a quiet machine."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import open3d
+
+from bodyprint.ply import write_ply
+from bodyprint.scans import analyse_scan
+from capture.scans import cleaned
+from fitting.model import SHAPE_SIZE, load_model
+from fitting.scans.heat import diffuse
+from training.simulator import scanner
+from training.simulator.outfits import Person
+
+_REPEATS = 3
+
+
+def write_scans(folder: Path) -> list[Path]:
+    """A clean mesh of 15,000 vertices, then large ones in millimetres with noise and holes."""
+    rng = np.random.default_rng(0)
+    person = Person.draw(load_model().body(rng.normal(size=SHAPE_SIZE)), False, rng)
+    figure = scanner.posed(
+        scanner.undressed(person, rng, hair=False), scanner.standard_pose(person, rng), rng
+    )
+    scan = cleaned(scanner.scanned(figure, rng))
+    write_ply(folder / "clean.ply", scan.vertices, scan.faces)
+    mesh = open3d.io.read_triangle_mesh(folder / "clean.ply").subdivide_midpoint(3)
+    mesh = mesh.simplify_vertex_clustering(0.0021)
+    vertices, faces = np.array(mesh.vertices), np.array(mesh.triangles)
+    faces = faces[vertices[faces, 1].max(axis=1) < -0.005]  # no soles
+    write_ply(folder / "large.ply", 1000 * vertices + rng.normal(0, 0.3, vertices.shape), faces)
+    open3d.io.write_triangle_mesh(folder / "large.obj", open3d.io.read_triangle_mesh(folder / "large.ply"))
+    print(f"clean: {len(scan.vertices):,} vertices; large: {len(vertices):,}")
+    return [folder / name for name in ("clean.ply", "large.ply", "large.obj")]
+
+
+def time_in_process(path: Path) -> None:
+    scan = analyse_scan(path).scan
+    for name, work in (
+        ("heat diffusion alone", lambda: diffuse(scan)),
+        ("file to corrected landmarks", lambda: analyse_scan(path)),
+    ):
+        times = []
+        for _ in range(_REPEATS):
+            start = time.process_time(), time.perf_counter()
+            work()
+            times.append((time.process_time() - start[0], time.perf_counter() - start[1]))
+        print("{:32}{:5.2f} s CPU {:5.2f} s wall".format(name, *np.min(times, axis=0)))
+
+
+def time_command(*arguments: str | Path) -> None:
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "bodyprint", *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    name, cpu = f"bodyprint {arguments[0]} {Path(arguments[1]).name}", usage.ru_utime + usage.ru_stime
+    print(f"{name:32}{cpu:5.2f} s CPU {time.perf_counter() - start:5.2f} s wall {megabytes:5.0f} MB")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        # In a process of its own, or the commands would inherit its peak of memory.
+        with ProcessPoolExecutor(1) as pool:
+            clean, *large = pool.submit(write_scans, Path(scratch)).result()
+        for each in (clean, *large):  # the first also compiles whatever is not cached
+            time_command("fit", each, "--gallery", Path(scratch) / "gallery.db")
+        time_command("landmarks", clean)
+        time_in_process(clean)
