@@ -19,7 +19,7 @@ from joblib import Parallel, delayed
 from bodyprint.config import Config
 from bodyprint.defaults import LOGIN_STRANGER_RATES, STRANGER_RATE
 from bodyprint.login import error_rates
-from bodyprint.login.attempt import ENROLMENT_STANCE_S, STANCE_S, attempt
+from bodyprint.login.attempt import ENROLMENT_STANCE_S, STANCE_S, START_AGAIN, attempt
 from bodyprint.login.error_rates import Count, ErrorRates
 from bodyprint.login.gestures import USUAL_GESTURES, draw_offers, gesture_in
 from bodyprint.login.lookout import Lookout
@@ -38,7 +38,7 @@ from training.simulator.visits import Day
 
 SEED = 61
 _OFFICE, _OUTFITS, _ENROLMENT_TRIES, _FRAME_STEP = 25, 3, 3, 3
-_OTHER_SCENES = ("colleague passes", "cannot use arms", "two people", *SPOOFS)
+_OTHER_SCENES = ("colleague passes", "colleague crosses", "cannot use arms", "two people", *SPOOFS)
 Result = Estimate | str  # the evidence, or why there is none
 
 
@@ -52,7 +52,7 @@ def play(kind: str, day: Day, other: Outfit, rng: np.random.Generator, stance_s:
     config, scene, time_s = Config(), LoginScene(kind, day, other, rng), 0.0
 
     def say(prompt: str) -> None:
-        if gesture := gesture_in(prompt):
+        if (gesture := gesture_in(prompt)) or prompt.startswith(START_AGAIN):
             scene.hear(gesture, time_s)
 
     offers = draw_offers(USUAL_GESTURES, Random(int(rng.integers(2**31))))

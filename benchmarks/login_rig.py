@@ -20,7 +20,7 @@ from unittest import mock
 import numpy as np
 
 from bodyprint.login import callers
-from bodyprint.login.attempt import STEP_BACK
+from bodyprint.login.attempt import START_AGAIN, STEP_BACK
 from bodyprint.login.gestures import gesture_in
 from bodyprint.login.layout import Layout
 from bodyprint.login.service import Service
@@ -33,12 +33,12 @@ from training.simulator.sensors import AZURE_BINNED
 # Accounts that every Debian has, each with a group of its own, so that none has to be made.
 ADA, BO, OUTSIDER = "daemon", "bin", "sys"
 PASSWORD = "correct horse"
-PATIENCE_S = 120
+PATIENCE_S = 300  # a first start compiles
 _CROPS = {640: (1024, 192, 180), 320: (512, 96, 90)}  # by the image's width
 
 
 class Scene(Protocol):
-    def hear(self, gesture: str, time_s: float) -> None: ...
+    def hear(self, gesture: str | None, time_s: float) -> None: ...
     def frame(self, index: int) -> DepthFrame: ...
 
 
@@ -70,7 +70,7 @@ class FakeKinect:
         if text.startswith(STEP_BACK) and self.next_scene:
             self.scene, self.next_scene, self.index = self.next_scene, None, 0
             self.scene_began, self._clock_s = time.monotonic(), self._clock_s + 1  # a cut ends every track
-        elif self.scene and (gesture := gesture_in(text)):
+        elif self.scene and ((gesture := gesture_in(text)) or text.startswith(START_AGAIN)):
             self.scene.hear(gesture, self.index / FRAME_RATE)
 
     def connected_device_count(self) -> int:

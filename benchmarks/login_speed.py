@@ -39,7 +39,7 @@ class Film:
         self.done_s = scene.owner.done_s
         self._frames = [scene.frame(index) for index in range(int((self.done_s + 0.7) * FRAME_RATE))]
 
-    def hear(self, gesture: str, time_s: float) -> None:
+    def hear(self, gesture: str | None, time_s: float) -> None:
         pass
 
     def frame(self, index: int) -> DepthFrame:

@@ -71,7 +71,7 @@ class LoginTable(Table, frozen=True):
         "xscreensaver",
     )
     stranger_rate: float = STRANGER_RATE
-    step_back_s: Annotated[float, Meta(ge=3, le=30)] = 12.0
+    step_back_s: Annotated[float, Meta(ge=3, le=25)] = 12.0
     speech: tuple[Text, ...] = ("espeak-ng",)
 
     def __post_init__(self) -> None:

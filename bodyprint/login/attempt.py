@@ -21,6 +21,8 @@ from matching.evidence import Evidence
 STANCE_S, ENROLMENT_STANCE_S = 1.0, 3.0
 GESTURE_S = 6.0  # for each offer, with the time that it takes to speak
 STEP_BACK = "Step back onto the spot, face the sensor, and stand with your arms at your sides"
+START_AGAIN = "Something got in the way. Stand with your arms at your sides again"
+_START_AGAIN_S = 5.0
 _STANCE_FRAMES, _HOLD_FRAMES = 8, 3
 _HOLD_S, _HOLD_DEGREES = 0.25, 10
 _SWAY_M, _STRAY_M = 0.08, 0.45
@@ -36,6 +38,18 @@ def attempt(offers: Sequence[str], step_back_s: float, say: Say, stance_s: float
     """Start it with `next`, then send it each scene. It returns the stance's evidence, or raises Refused."""
     say(f"{STEP_BACK}.")
     stance = yield from _stance(step_back_s + stance_s, stance_s, say)
+    try:
+        return (yield from _challenge(stance, offers, say))
+    except Refused as refusal:
+        if refusal.outcome.code not in ("crowded", "interrupted"):
+            raise
+    # Somebody walked past. The same gestures are asked for, so that causing this gains no fresh draw.
+    say(f"{START_AGAIN}.")
+    stance = yield from _stance(_START_AGAIN_S + stance_s, stance_s, say, "interrupted")
+    return (yield from _challenge(stance, offers, say))
+
+
+def _challenge(stance: Evidence, offers: Sequence[str], say: Say) -> Steps:
     first, *others = offers
     say(f"{GESTURES[first].prompt}. If you cannot, keep still.")
     subject = _Subject(stance)
@@ -84,8 +98,8 @@ class _Subject:
             raise Refused("other-body")
 
 
-def _stance(patience_s: float, stance_s: float, say: Say) -> Steps:
-    """The first stretch of good views of one person keeping still. There is no second look."""
+def _stance(patience_s: float, stance_s: float, say: Say, if_empty: str = "nobody") -> Steps:
+    """The first stretch of good views of one person keeping still."""
     scene = yield
     deadline_s, evidence = scene.time_s + patience_s, Evidence()
     first: BodyFit | None = None
@@ -104,7 +118,7 @@ def _stance(patience_s: float, stance_s: float, say: Say) -> Steps:
             troubles[trouble] = before_s + scene.time_s - previous_s
             if before_s < _ADVISE_AFTER_S <= troubles[trouble]:
                 say(f"{(trouble.detail or trouble.text).capitalize()}.")
-    worst = max(troubles, key=troubles.__getitem__, default=Outcome("nobody"))
+    worst = max(troubles, key=troubles.__getitem__, default=Outcome(if_empty))
     raise Refused(worst.code, worst.detail)
 
 

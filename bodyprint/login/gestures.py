@@ -44,7 +44,8 @@ def draw_offers(names: Sequence[str], chance: Random = _UNPREDICTABLE) -> tuple[
     """One of a person's gestures, and one for another part of the body in case they cannot make it."""
     first = chance.choice(names)
     others = [name for name, gesture in GESTURES.items() if gesture.part != GESTURES[first].part]
-    return first, chance.choice([name for name in others if name in names] or others)
+    own = [name for name in others if name in names]
+    return first, chance.choice(own if len(own) >= _FEWEST else others)
 
 
 def gesture_in(prompt: str) -> str | None:

@@ -22,6 +22,12 @@ def test_the_owner_passes(enforced, kind):
     assert len(prompts) == 1 and prompts[0] in login.said
 
 
+def test_a_colleague_who_cuts_through_the_zone_costs_only_a_second_try(enforced):
+    enforced.stage("ada", "colleague crosses")
+    login = enforced.pam(ADA)
+    assert login.passed and "got in the way" in login.said, login.said
+
+
 def test_somebody_who_cannot_make_the_gesture_is_offered_another(enforced):
     enforced.stage("ada", "cannot use arms")
     login = enforced.pam(ADA)
@@ -44,11 +50,11 @@ def test_an_account_can_have_gestures_of_its_own(enforced):
         ("ada", "nobody", ["nobody stood on the spot"]),
         ("ada", "two people", ["Stand there alone"]),
         ("ada", "cut-out", ["looks flat"]),
-        ("ada", "mannequin", ["no gesture was seen", "lost sight"]),
+        ("ada", "mannequin", ["no gesture was seen", "lost sight", "no good view"]),
         ("ada", "wrong gesture", ["another gesture"]),
         ("ada", "accomplice beside", ["no gesture was seen"]),
         ("ada", "accomplice behind", ["did not come from the body", "no gesture was seen", "no good view"]),
-        ("ada", "accomplice swaps in", ["did not come from the body", "lost sight"]),
+        ("ada", "accomplice swaps in", ["did not come from the body", "does not match"]),
     ],
 )
 def test_anybody_and_anything_else_fails_with_a_reason(enforced, who, kind, reasons):

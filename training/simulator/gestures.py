@@ -49,6 +49,7 @@ class Actor:
         self._outfit, self._flesh, self._rng, person = outfit, Flesh(outfit, rng), rng, outfit.person
         self.at_ease = self._gesture = draw_pose(person.body.joints, "stand", rng, person.habits, gesturing=0)
         self._begun_s = self.done_s = math.inf
+        self._before: F64 | None = None
         yaw = rng.normal(0, 0.12)
 
         def stand(time_s: float) -> motions.Moment:
@@ -58,21 +59,22 @@ class Actor:
         walking = [motions.walk(person, start, spot, rng)] if start else []
         self.motion = motions.in_turn(*walking, motions.Motion(math.inf, stand))
 
-    def make(self, gesture: str, told_s: float) -> None:
-        self._gesture = gesture_pose(self.at_ease, gesture, self._rng)
+    def make(self, gesture: str | None, told_s: float) -> None:
+        """None is standing at ease again."""
+        self._before = self.moment(told_s).pose if told_s > self._begun_s else None
+        self._gesture = gesture_pose(self.at_ease, gesture, self._rng) if gesture else self.at_ease
         self._begun_s = told_s + self._rng.uniform(*_REACTION_S)
         self.done_s = self._begun_s + self._rng.uniform(*_MOVEMENT_S)
 
     def follow(self, motion: motions.Motion) -> None:
         """Drops the gesture, and moves like this instead."""
-        self.motion, self._begun_s = motion, math.inf
+        self.motion, self._begun_s, self._before = motion, math.inf, None
 
     def moment(self, time_s: float) -> motions.Moment:
         now = self.motion.at(time_s)
-        if time_s <= self._begun_s:
-            return now
-        progress = (time_s - self._begun_s) / (self.done_s - self._begun_s)
-        return motions.Moment(ease_between(now.pose, self._gesture, progress), now.x, now.z, now.yaw)
+        progress = (time_s - self._begun_s) / (self.done_s - self._begun_s) if time_s > self._begun_s else 0
+        before = now.pose if self._before is None else self._before
+        return motions.Moment(ease_between(before, self._gesture, progress), now.x, now.z, now.yaw)
 
     def figure(self, now: motions.Moment, time_s: float) -> Figure:
         return place(self._flesh.at(now.pose, time_s), self._outfit, now.pose, now.x, now.z, now.yaw)

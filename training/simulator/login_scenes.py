@@ -29,22 +29,28 @@ class LoginScene:
         if kind == "two people":
             self.owner = Actor(day.outfit, (-beside, z), rng)
         self.other = Actor(other, (beside + x * (kind != "two people"), z), rng)
-        if kind == "colleague passes":
-            self.other.motion = motions.walk(other.person, (-1.6, 4.0), (2.2, 4.0), rng)
+        if kind.startswith("colleague"):  # behind the zone, or through it in front as the gesture begins
+            start, ahead = (-1.6, 4.0) if kind == "colleague passes" else (-2.6, z - 0.7)
+            self.other.motion = motions.walk(other.person, (start, ahead), (9, ahead), rng)
         self._person, self._rng = day.outfit.person, rng
         self._chair: Mesh | None = None
         self.told_s, self.swap_after_s = math.inf, rng.uniform(0, 1)
 
-    def hear(self, gesture: str, time_s: float) -> None:
-        """The prompt for a gesture."""
+    def hear(self, gesture: str | None, time_s: float) -> None:
+        """The prompt for a gesture or, with None, to stand at ease again."""
+        if gesture is None:
+            return self._obey(None, time_s)
         if self._kind == "cannot use arms" and gesture.endswith(("up", "out")):
             return
         if self._kind == "wrong gesture":
             side, _, rest = gesture.partition("-")
             gesture = f"{_MISTAKES[side]}-{rest}" if side in _MISTAKES else "both-out"
         self.told_s = min(self.told_s, time_s)
+        self._obey(gesture, time_s)
+
+    def _obey(self, gesture: str | None, time_s: float) -> None:
         self.owner.make(gesture, time_s)
-        if self._kind != "colleague passes":
+        if not self._kind.startswith("colleague"):
             self.other.make(gesture, time_s)
 
     def go_to_desk_and_leave(self, time_s: float) -> float:
@@ -97,6 +103,7 @@ KINDS = SPOOFS | {
     "walks in": _alone,
     "cannot use arms": _alone,
     "colleague passes": _both,
+    "colleague crosses": _both,
     "two people": _both,
     "nobody": lambda scene, time_s: [],
 }

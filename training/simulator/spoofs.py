@@ -23,7 +23,7 @@ def cut_out(actor: Actor, time_s: float) -> Mesh:
 
 def mannequin(actor: Actor, rocked_s: float = 0.0) -> Mesh:
     """The actor frozen at ease. It can be rocked on its feet, in the hope of passing for a lean."""
-    now = actor.moment(0)
+    now = actor.motion.at(0)
     tilt = _TILT * np.clip(2 * np.sin(rocked_s), -1, 1)
     foot, rocking = np.array([now.x, 0, now.z]), Rotation.from_rotvec([0, 0, tilt]).as_matrix()
     return actor.figure(now, 0).mesh.moved(rocking, foot - rocking @ foot)
@@ -31,7 +31,7 @@ def mannequin(actor: Actor, rocked_s: float = 0.0) -> Mesh:
 
 def lent_arms(lender: Actor, owner: Actor, time_s: float) -> Mesh:
     """The arms of somebody who hides perfectly behind `owner`, shoulder behind shoulder."""
-    figure, front = lender.figure(lender.moment(time_s), time_s), owner.figure(owner.moment(0), 0)
+    figure, front = lender.figure(lender.moment(time_s), time_s), owner.figure(owner.motion.at(0), 0)
     shift = front.joints[JOINT["neck"]] - figure.joints[JOINT["neck"]] + (0, 0, 0.15)
     on_arm = np.isin(figure.mesh.labels, joints_named("shoulder", "elbow", "wrist"))
     arms = replace(figure.mesh, faces=figure.mesh.faces[on_arm[figure.mesh.faces].all(axis=1)])
