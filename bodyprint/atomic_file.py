@@ -17,7 +17,17 @@ def write_atomically(path: Path, data: bytes, mode: int) -> None:
                 Path(draft).chmod(mode)
                 os.fsync(descriptor)
             Path(draft).replace(path)
+            _sync(path.parent)
         finally:
             Path(draft).unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _sync(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -139,10 +139,12 @@ def _after_password(layout: Layout, policy: Policy) -> str:
     if policy.enforced_for is None:
         return f"{_HEADER}auth [default=ignore] {_helper(layout, 'observe')}\n"
     # PAM decides who is exempt, so that they do not depend on the service. An error exempts nobody.
+    # pam_deny makes a refusal an ordinary one: pam_exec's own is a system error.
     return (
-        f"{_HEADER}auth [success=2 default=ignore] pam_succeed_if.so quiet uid eq 0\n"
-        f"auth [success=1 default=ignore] pam_succeed_if.so quiet user notingroup {policy.enforced_for}\n"
-        f"auth [success=ignore default=die] {_helper(layout, 'enforce')}\n"
+        f"{_HEADER}auth [success=3 default=ignore] pam_succeed_if.so quiet uid eq 0\n"
+        f"auth [success=2 default=ignore] pam_succeed_if.so quiet user notingroup {policy.enforced_for}\n"
+        f"auth [success=1 default=ignore] {_helper(layout, 'enforce')}\n"
+        "auth requisite pam_deny.so\n"
     )
 
 

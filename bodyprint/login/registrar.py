@@ -22,7 +22,7 @@ from fitting.model import load_model
 from matching.enrolment import make_enrolment
 from matching.gallery import Record
 
-ERASE_AFTER = timedelta(30)  # from the lapse of consent, to leave time for renewing it
+ERASE_AFTER = timedelta(30)  # from noticing a lapse: time to renew, or to put a wrong clock right
 
 _log = logging.getLogger("bodyprint")
 
@@ -145,9 +145,13 @@ class Registrar:
     def tidy(self) -> None:
         """Erases what may no longer be kept, and refits what an earlier body model made."""
         for name, account in self._readable_accounts().items():
-            if account.consent.remaining < -ERASE_AFTER:
+            noticed = _with_lapse_noted(name, account).consent.lapse_noticed
+            if noticed and now() - noticed > ERASE_AFTER:
                 self.remove(name, "(lapsed consent)")
-            elif any(outfit.model_id != load_model().id for outfit in account.outfits):
+                continue
+            if noticed != account.consent.lapse_noticed:
+                self.door.vault.change({name: partial(_with_lapse_noted, name)})
+            if any(outfit.model_id != load_model().id for outfit in account.outfits):
                 _log.warning("The body model has changed: refitting an account's stored views.")
                 self.door.vault.change({name: partial(_refitted, name)})
         self.door.audit.forget_older_than(self.door.config.privacy.audit_days)
@@ -181,9 +185,8 @@ class Registrar:
         if account.uid != uid_of_account(name):
             problem = "the account is gone, or has another user id now: remove it"
         elif consent.has_lapsed:
-            problem = (
-                f"consent has lapsed: renew it, or it is erased on {consent.expires + ERASE_AFTER:%Y-%m-%d}"
-            )
+            erased = (consent.lapse_noticed or now()) + ERASE_AFTER
+            problem = f"consent has lapsed: renew it, or it is erased on {erased:%Y-%m-%d}"
         elif not account.templates():
             problem = "this body model can use none of the stored views: enrol again"
         return AccountStatus(
@@ -204,6 +207,12 @@ def _enrolled(name: str, account: Account | None) -> Account:
     if account is None:
         raise InputError(f"{name!r} is not enrolled here")
     return account
+
+
+def _with_lapse_noted(name: str, account: Account | None) -> Account:
+    account = _enrolled(name, account)
+    noticed = min(account.consent.lapse_noticed or now(), now()) if account.consent.has_lapsed else None
+    return replace(account, consent=replace(account.consent, lapse_noticed=noticed))
 
 
 def _refitted(name: str, account: Account | None) -> Account:

@@ -58,7 +58,11 @@ class _Server(ThreadingUnixStreamServer):
         self._respond, self._limits = respond, Limits()
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
-        return self._limits.enter(Caller(*helper.peer_of(request)))
+        if self._limits.enter(Caller(*helper.peer_of(request))):
+            return True
+        with suppress(OSError):
+            _send(request, Answer("busy", "your programs have asked too often. Try again in a minute"))
+        return False
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         caller = Caller(*helper.peer_of(request))

@@ -29,6 +29,7 @@ class Consent(msgspec.Struct, frozen=True):
     recorded_by: str
     given: datetime
     expires: datetime
+    lapse_noticed: datetime | None = None
 
     @property
     def remaining(self) -> timedelta:

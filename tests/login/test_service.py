@@ -42,9 +42,9 @@ def amend(office, name, **fields):
     office.service.door.vault.change({name: lambda old: replace(old, **fields)})
 
 
-def expire(office, name, days):
+def expire(office, name, days, noticed=None):
     consent = office.service.door.vault.get(name).consent
-    amend(office, name, consent=replace(consent, expires=now() + timedelta(days)))
+    amend(office, name, consent=replace(consent, expires=now() + timedelta(days), lapse_noticed=noticed))
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -210,13 +210,14 @@ def test_consent_warns_then_lapses_then_is_erased(enforced):
     login = enforced.pam(ADA)
     assert login.passed and "consent lapses on" in login.said
 
-    expire(enforced, ADA, -1)
-    expire(enforced, BO, -31)
+    expire(enforced, ADA, -3000)  # as if the clock had jumped, which must erase nothing yet
+    expire(enforced, BO, -31, noticed=now() - timedelta(31))
     enforced.stop()
     enforced.start()
     login = enforced.pam(ADA)
     assert not login.passed and "has lapsed" in login.said
     assert enforced.service.door.vault.names() == [ADA]
+    assert enforced.service.door.vault.get(ADA).consent.lapse_noticed
     assert enforced.run("login", "renew", ADA, "--consent", "form 9").status == 0
     assert enforced.run("login", "status").status == 0
 
