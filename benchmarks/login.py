@@ -128,9 +128,9 @@ def main() -> None:
     from training.population import population
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--people", type=int, default=100, choices=range(2, 399), metavar="N")
+    parser.add_argument("--people", type=int, default=50, choices=range(2, 399), metavar="N")
     parser.add_argument(
-        "--spoof-every", type=int, default=5, metavar="N", help="who also gets every other scene"
+        "--spoof-every", type=int, default=4, metavar="N", help="who also gets every other scene"
     )
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--save", action="store_true")

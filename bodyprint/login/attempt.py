@@ -27,6 +27,7 @@ _STANCE_FRAMES, _HOLD_FRAMES = 8, 3
 _HOLD_S, _HOLD_DEGREES = 0.25, 10
 _SWAY_M, _STRAY_M = 0.08, 0.45
 _LONGEST_GAP_S = 0.5
+_LOOK_BACK_S = 0.09  # the tracker spreads a sudden change of shape over a few frames
 _ADVISE_AFTER_S = 1.5
 _KEEP_STILL = Outcome("bad-view", "stand still")
 
@@ -67,33 +68,34 @@ class _Subject:
 
     def __init__(self, stance: Evidence) -> None:
         assert stance.last_fit is not None
-        self.stance, self._stood, self._last = stance, stance.last_fit, stance.last_fit
+        self._stood, self._recent = stance.last_fit, deque([stance.last_fit])
         self.at_ease = Posture.of(self._stood)
         self._doubt: str | None = None
 
     def in_scene(self, scene: Scene) -> BodyFit | None:
         """None during a brief doubt. A longer one ends the attempt."""
-        fit = scene.people[0] if scene.people else None
+        fit, last = scene.people[0] if scene.people else None, self._recent[-1]
+        while len(self._recent) > 1 and scene.time_s - self._recent[1].cloud.time_s > _LOOK_BACK_S:
+            self._recent.popleft()
         if scene.bodies > 1:
             doubt = "crowded"
-        elif fit is None or not _follows(self._last, fit) or _moved(self._stood, fit) > _STRAY_M:
+        elif fit is None or not _follows(last, fit) or _moved(self._stood, fit) > _STRAY_M:
             doubt = "interrupted"
-        elif not liveness.continues(self._last, fit):
+        elif not liveness.continues(self._recent[0].coefficients, fit):
             doubt = "other-body"
         else:
-            self._last, self._doubt = fit, None
+            self._recent.append(fit)
+            self._doubt = None
             return fit
         self._doubt = self._doubt or doubt
-        if scene.time_s - self._last.cloud.time_s > _LONGEST_GAP_S:
+        if scene.time_s - last.cloud.time_s > _LONGEST_GAP_S:
             raise Refused(self._doubt)
         return None
 
     def require_own(self, gesture: list[BodyFit], name: str) -> None:
-        """A bent trunk or bent legs show the shape too poorly to compare, and nobody can lend those."""
-        if GESTURES[name].part == "arms" and (
+        if GESTURES[name].part == "arms" and (  # nobody can lend a trunk or legs
             all(fit.hint == hints.POOR_FIT for fit in gesture)
             or liveness.borrows_an_arm(self._stood, gesture[-1])
-            or not liveness.is_same_body(self.stance, gesture)
         ):
             raise Refused("other-body")
 
@@ -111,13 +113,17 @@ def _stance(patience_s: float, stance_s: float, say: Say, if_empty: str = "nobod
             if first is None or last is None or not _follows(last, fit) or _moved(first, fit) > _SWAY_M:
                 trouble, first, evidence = _KEEP_STILL, fit, Evidence()
             evidence.add(fit)
-            if evidence.usable_frames >= _STANCE_FRAMES and scene.time_s - first.cloud.time_s >= stance_s:
+            enough = (
+                evidence.usable_frames >= _STANCE_FRAMES and scene.time_s - first.cloud.time_s >= stance_s
+            )
+            if enough and liveness.continues(evidence.estimate().coefficients, fit):
                 return evidence
         if trouble and trouble.code != "nobody":
             before_s = troubles.get(trouble, 0.0)
             troubles[trouble] = before_s + scene.time_s - previous_s
             if before_s < _ADVISE_AFTER_S <= troubles[trouble]:
-                say(f"{(trouble.detail or trouble.text).capitalize()}.")
+                advice = trouble.detail or trouble.text
+                say(f"{advice[0].upper()}{advice[1:]}.")
     worst = max(troubles, key=troubles.__getitem__, default=Outcome(if_empty))
     raise Refused(worst.code, worst.detail)
 
@@ -141,9 +147,9 @@ def _gesture(wanted: str, subject: _Subject) -> Generator[None, Scene, bool]:
     scene = yield
     deadline_s = scene.time_s + GESTURE_S
     while scene.time_s < deadline_s + (_LONGEST_GAP_S if held else 0):
-        if (fit := subject.in_scene(scene)) and (
-            made := (posture := Posture.of(fit)).gesture(subject.at_ease)
-        ):
+        fit = subject.in_scene(scene)
+        posture = fit and Posture.of(fit)
+        if fit and posture and (made := posture.gesture(subject.at_ease)):
             held.append((fit, posture, made))
             while any(name != made or each.turn_from(posture) > _HOLD_DEGREES for _, each, name in held):
                 held.popleft()

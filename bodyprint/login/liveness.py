@@ -1,7 +1,5 @@
 """Checks that the body which stood on the spot is solid, and is the one that made the gesture."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -10,11 +8,10 @@ from capture.cloud import BodyCloud
 from fitting.fit import BodyFit
 from fitting.kinematics import F32, F64
 from fitting.skeleton import JOINT, SIDES
-from matching.evidence import Evidence, Pool
+from matching.evidence import Pool
 from matching.scoring import load_metric
 
 _LEAST_RELIEF_M = 0.014  # simulated people have 25 to 50 mm, and card has the sensor's noise
-_SAME_BODY_RATE = 0.15  # loose, because a gesture is a poor view of the shape
 _NEXT_FRAME_RATE = 0.003  # strict, because the pose has hardly changed
 _FOREARM_RADIUS_M = 0.06
 _ALONG_FOREARM = np.linspace(0.2, 1.2, 6)[:, None]
@@ -29,20 +26,11 @@ def is_flat(cloud: BodyCloud) -> bool:
     return bool(np.median(np.abs(points @ normal)) < _LEAST_RELIEF_M)
 
 
-def is_same_body(stance: Evidence, gesture: Sequence[BodyFit]) -> bool:
-    return _is_like(gesture, stance.estimate().coefficients, _SAME_BODY_RATE)
-
-
-def continues(last: BodyFit, fit: BodyFit) -> bool:
-    """Whether a frame shows the same body as one a moment before."""
-    return _is_like([fit], last.coefficients, _NEXT_FRAME_RATE)
-
-
-def _is_like(fits: Sequence[BodyFit], coefficients: F32 | F64, stranger_rate: float) -> bool:
+def continues(coefficients: F32 | F64, fit: BodyFit) -> bool:
+    """Whether a frame shows the same body as had these coefficients a moment before."""
     metric = load_metric()
-    return bool(
-        metric.scores(Pool(fits).estimate(), coefficients[None])[0] >= metric.threshold(stranger_rate)
-    )
+    score = metric.scores(Pool([fit]).estimate(), coefficients[None])[0]
+    return bool(score >= metric.threshold(_NEXT_FRAME_RATE))
 
 
 def borrows_an_arm(stance: BodyFit, gesture: BodyFit) -> bool:
