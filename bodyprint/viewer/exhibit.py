@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fitting.kinematics import F64
 from fitting.model import load_model
+from fitting.skeleton import SIDES, joints_named
 
 Floats = NDArray[np.floating[Any]]
 
@@ -49,8 +50,11 @@ class Exhibit:
         """Roughly: up, and towards the body's own left."""
         _, second, longest = np.eye(3)[np.ptp(self.vertices, axis=0).argsort()]
         if self.fitted is not None:
-            at = {name: self.fitted[index] for name, index in load_model().rig.landmarks.items()}
-            up, leftwards = at["crown"] - at["crotch"], at["left_toe"] - at["right_toe"]
+            fitted, rig = self.fitted, load_model().rig
+            left, right = (
+                fitted[np.isin(rig.parts, joints_named(f"{side}_collar"))].mean(axis=0) for side in SIDES
+            )
+            up, leftwards = fitted[rig.landmarks["crown"]] - fitted[rig.landmarks["crotch"]], left - right
             axis = np.eye(3)[np.abs(up).argmax()] * np.sign(up)
             up = axis if axis @ up > _LEANING * np.linalg.norm(up) else up
         else:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from html import escape
 
 import numpy as np
 import viser
@@ -11,6 +10,7 @@ from matplotlib import colormaps
 from bodyprint.failures import encodable
 from bodyprint.viewer import cards
 from bodyprint.viewer.browser import announce
+from bodyprint.viewer.callouts import callouts
 from bodyprint.viewer.cutting import Piece
 from bodyprint.viewer.exhibit import Exhibit
 from bodyprint.viewer.folder import private_folder
@@ -24,10 +24,10 @@ from fitting.kinematics import F32
 
 _BANDS = 16
 _HEAT_COLOURS = colormaps["plasma"](np.linspace(0.18, 1, _BANDS), bytes=True)[:, :3]
+_SHORTEST_VIEW_M = 1.85
 _CLAY = (190, 200, 218)
 _APART_M = (-0.8, 0.72)  # the scan's place and the fit's
 _MOST_POINTS = 200_000
-_LINE_HEIGHT, _LABEL_MARGIN = 3.0, 5.0
 _TICK_S = 1 / 30
 
 
@@ -53,7 +53,10 @@ class ExhibitPage:
             f"{number}. {encodable(each.title)}": each for number, each in enumerate(exhibits, 1)
         }
         self._landmarks: list[tuple[str, Place]] = []
-        set_scene(server, (0.0, -4.6, 1.3), (0.0, 0.0, 0.92), 30)
+        tallest = max(
+            _SHORTEST_VIEW_M, *(float(each.upright(each.vertices)[:, 2].max()) for each in exhibits)
+        )
+        set_scene(server, (0.0, -2.5 * tallest, 0.7 * tallest), (0.0, 0.0, 0.51 * tallest), 30)
         self._cards = gui.add_html("")
         gui.add_html(cards.heading("View"))
         self._source = server.accept(gui.add_dropdown("Source", list(self._exhibits)), self._draw)
@@ -114,21 +117,7 @@ class ExhibitPage:
                 add_surface(scene, f"{name}/{level}", band.blend @ vertices, band.faces, _heat_colour(level))
 
     def _callouts(self, project: Projector) -> str:
-        """In a column on either side of the body, each with a line to its place."""
-        seen = sorted((at[1], at[0], label) for label, place in self._landmarks if (at := project(place)))
-        if not seen:
-            return ""
-        across = [x for _, x, _ in seen]
-        middle, marks = float(np.median(across)), ""
-        for side, column in (-1, min(across) - _LABEL_MARGIN), (1, max(across) + _LABEL_MARGIN):
-            row, anchor = -np.inf, "start" if side > 0 else "end"
-            for y, x, label in (each for each in seen if (each[1] >= middle) == (side > 0)):
-                row = max(y, row + _LINE_HEIGHT)
-                marks += f'<path d="M{x:.2f} {y:.2f}L{column:.2f} {row:.2f}"/>'
-                marks += f'<circle cx="{x:.2f}" cy="{y:.2f}" r="0.6"/>'
-                place = f'x="{column + side:.2f}" y="{row:.2f}" text-anchor="{anchor}"'
-                marks += f"<text {place}>{escape(label)}</text>"
-        return f'<svg class="callouts" viewBox="-150 -50 300 100">{marks}</svg>'
+        return callouts([(label, at) for label, place in self._landmarks if (at := project(place))])
 
 
 def _levels(field: np.ndarray) -> F32:

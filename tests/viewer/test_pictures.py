@@ -13,6 +13,7 @@ from bodyprint.events import Standing
 from bodyprint.processes.messages import Picture, Scene
 from bodyprint.processes.picture import picture_of
 from bodyprint.viewer import cards, charts, depth_view, timeline
+from bodyprint.viewer.callouts import callouts
 from bodyprint.viewer.cutting import Piece
 from bodyprint.viewer.drawing import svg
 from bodyprint.viewer.exhibit import Exhibit
@@ -112,6 +113,21 @@ def test_an_exhibit_stands_up_and_faces_the_room_whatever_its_axes(turn, is_fitt
     shown = exhibit.upright(vertices)
     assert shown[:, 2].min() == pytest.approx(0, abs=1e-5) and shown[at["crown"], 2] > 1.5
     assert shown[at["nose"], 1] < shown[at["cervicale"], 1] and shown[at["left_toe"], 0] > 0
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 40).map(str), st.tuples(st.floats(-99, 99), st.floats(-99, 99))), min_size=1
+    )
+)
+def test_each_label_is_written_once_in_the_window_and_clear_of_the_others(labelled):
+    drawn = ElementTree.fromstring(callouts(labelled))
+    assert sorted(text.text for text in drawn.iter("text")) == sorted({label for label, _ in labelled})
+    for side in "start", "end":
+        rows = [float(text.get("y")) for text in drawn.iter("text") if text.get("text-anchor") == side]
+        assert all(abs(row) < 48 for row in rows) and all(
+            below - above > 2 for above, below in pairwise(rows)
+        )
 
 
 def test_the_scan_page_shows_what_each_source_has(served, visit, fit):
