@@ -70,26 +70,23 @@ class _Subject:
         assert stance.last_fit is not None
         self._stood, self._recent = stance.last_fit, deque([stance.last_fit])
         self.at_ease = Posture.of(self._stood)
-        self._doubt: str | None = None
 
     def in_scene(self, scene: Scene) -> BodyFit | None:
-        """None during a brief doubt. A longer one ends the attempt."""
+        """None during a brief doubt. After a longer one, the stance no longer counts."""
         fit, last = scene.people[0] if scene.people else None, self._recent[-1]
         while len(self._recent) > 1 and scene.time_s - self._recent[1].cloud.time_s > _LOOK_BACK_S:
             self._recent.popleft()
-        if scene.bodies > 1:
-            doubt = "crowded"
-        elif fit is None or not _follows(last, fit) or _moved(self._stood, fit) > _STRAY_M:
-            doubt = "interrupted"
-        elif not liveness.continues(self._recent[0].coefficients, fit):
-            doubt = "other-body"
-        else:
+        if (
+            fit
+            and scene.bodies == 1
+            and _follows(last, fit)
+            and _moved(self._stood, fit) <= _STRAY_M
+            and liveness.continues(self._recent[0].coefficients, fit)
+        ):
             self._recent.append(fit)
-            self._doubt = None
             return fit
-        self._doubt = self._doubt or doubt
         if scene.time_s - last.cloud.time_s > _LONGEST_GAP_S:
-            raise Refused(self._doubt)
+            raise Refused("crowded" if scene.bodies > 1 else "interrupted")
         return None
 
     def require_own(self, gesture: list[BodyFit], name: str) -> None:

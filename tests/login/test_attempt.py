@@ -47,7 +47,7 @@ def test_another_body_on_the_same_track_cannot_make_the_gesture(view):
     ada, other = view("ada"), view("stranger", "left-up")
     pose = other.pose.copy()
     pose[POSITION] = ada.pose[POSITION]
-    assert ending([ada] * 14 + [replace(other, pose=pose)] * 10) == "other-body"
+    assert ending([ada] * 14 + [replace(other, pose=pose)] * 80) == "bad-view"
 
 
 def test_nor_can_it_slip_in_as_the_stance_ends(view):

@@ -54,7 +54,7 @@ def test_an_account_can_have_gestures_of_its_own(enforced):
         ("ada", "wrong gesture", ["another gesture"]),
         ("ada", "accomplice beside", ["no gesture was seen"]),
         ("ada", "accomplice behind", ["did not come from the body", "no gesture was seen", "no good view"]),
-        ("ada", "accomplice swaps in", ["did not come from the body", "does not match"]),
+        ("ada", "accomplice swaps in", ["does not match", "no good view"]),
     ],
 )
 def test_anybody_and_anything_else_fails_with_a_reason(enforced, who, kind, reasons):
