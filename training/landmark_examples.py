@@ -8,7 +8,7 @@ from training.population import population
 from training.scan_sets import SimulatedScan, scan_set
 
 SEED = 50
-_PEOPLE_IN_A_GROUP = 30
+_PEOPLE_IN_A_GROUP = 20
 
 
 def examples_from(scans: list[SimulatedScan]) -> Examples:

@@ -117,6 +117,8 @@ def _without_missing(raw: RawScan) -> RawScan:
     faces = raw.faces[kept[raw.faces].all(axis=1)]
     if len(faces):
         kept = np.bincount(faces.ravel(), minlength=len(kept)) > 0
+    else:
+        kept &= raw.vertices.any(axis=1)  # a depth camera's cloud has its missing readings at the origin
     renumbered = (np.cumsum(kept, dtype=np.int32) - 1)[faces]
     return RawScan(raw.vertices[kept], renumbered, None if raw.normals is None else raw.normals[kept])
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from capture.errors import InputError
 from capture.scan import BodyScan
@@ -15,9 +16,14 @@ from fitting.scans.labelling import nearest_labels, propagated, shipped_examples
 from fitting.scans.landmarks import Landmark, name_landmarks
 from fitting.scans.regions import LABELS
 from fitting.scans.search import NO_BODY, solve
+from fitting.scans.template import SKIN, surface_vertices
+from fitting.skeleton import joints_named
 from fitting.solver import Solution
 
 POOR_FIT = "the body model does not fit this scan well: scan one whole person, with limbs clear of the body"
+INCOMPLETE = "part of the body is missing from this scan: scan the whole person, from all sides"
+_UNSEEN = 0.05  # metres from anything that the scanner saw
+_MOST_UNSEEN_OF_A_PART, _MOST_UNSEEN = 0.5, 0.15
 _HALF_QUALITY_AT = 0.1  # of the scan unexplained, plus of the model outside it
 _LEAST_QUALITY, _NOT_A_BODY = 0.5, 0.001
 
@@ -63,7 +69,7 @@ def fit_scan(scan: BodyScan) -> ScanFit:
     if quality < _NOT_A_BODY:
         raise InputError(NO_BODY)
     landmarks = name_landmarks(scan, heat, heat_labels, solved.vertices)
-    hint = POOR_FIT if quality < _LEAST_QUALITY else None
+    hint = POOR_FIT if quality < _LEAST_QUALITY else INCOMPLETE if _incomplete(scan, solved.vertices) else None
     return ScanFit(
         scan, heat, landmarks, solved.pose, solved.shape, solved.outfit, solved.vertices, quality, hint
     )
@@ -71,3 +77,12 @@ def fit_scan(scan: BodyScan) -> ScanFit:
 
 def _quality(solution: Solution) -> float:
     return float(0.5 ** (((1 - solution.explained + solution.trespass) / _HALF_QUALITY_AT) ** 2))
+
+
+def _incomplete(scan: BodyScan, fitted: F64) -> bool:
+    """The model would make up what is missing, and it would be measured. Only hands may be out of sight."""
+    spread = surface_vertices()[SKIN]
+    unseen = np.isinf(KDTree(scan.vertices[scan.seen]).query(fitted[spread], distance_upper_bound=_UNSEEN)[0])
+    parts = load_model().rig.parts[spread]
+    shares = np.delete(np.bincount(parts, unseen) / np.bincount(parts).clip(1), joints_named("wrist"))
+    return bool(shares.max() > _MOST_UNSEEN_OF_A_PART or unseen.mean() > _MOST_UNSEEN)
