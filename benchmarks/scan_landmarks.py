@@ -6,17 +6,18 @@ labelled from all 80.
 """
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from benchmarks.scan_readings import LOST_LIMB_MM, worst_part_mm
+from fitting.scans.fit import fit_scan
 from fitting.scans.heat import SCALES
-from fitting.scans.labelling import DESCRIPTORS, DISTANCES, Labels, nearest_labels, propagated
-from fitting.scans.regions import LABELS
+from fitting.scans.labelling import BEST, DESCRIPTORS, DISTANCES, Labels, nearest_labels, propagated
+from fitting.scans.regions import LABELS, template_labels
 from training.landmark_examples import examples_from
 from training.population import population
 from training.scan_sets import GROUPS, TOUCHING, SimulatedScan, scan_set
 
 SEED = 51
-_PAPERS_DESCRIPTORS = ("HKS", "DHKS", "D2HKS")
-_SHIPPED = ("D log HKS", "Euclidean")
 Method = tuple[str, str]
 
 
@@ -66,20 +67,37 @@ def report(scans: list[SimulatedScan]) -> None:
                 for descriptor in DESCRIPTORS
             ],
         )
-    print(f"Table 3: multiscale, by group: the paper's best method | the shipped {' with '.join(_SHIPPED)}")
+    print(f"Table 3: multiscale, by group: the best method for it | the shipped {' with '.join(BEST)}")
     for group, among in (*((group, groups == group) for group in (*GROUPS, TOUCHING)), ("all 80", eighty)):
-        papers = [
-            errors(labels, among) for method, labels in multiscale.items() if method[0] in _PAPERS_DESCRIPTORS
-        ]
-        row(group, [np.min(papers, axis=0).tolist(), errors(multiscale[_SHIPPED], among)])
+        each_method = [errors(labels, among) for labels in multiscale.values()]
+        row(group, [np.min(each_method, axis=0).tolist(), errors(multiscale[BEST], among)])
     print("Accuracy of the shipped method for each label, at the fine scale")
     for index, label in enumerate(LABELS):
-        found = multiscale[_SHIPPED][eighty & (truth.scales == 2) & (truth.labels == index)]
+        found = multiscale[BEST][eighty & (truth.scales == 2) & (truth.labels == index)]
         print(
             f"  {label:24}"
             + (f"{np.mean(found == index):.2f} of {len(found)}" if len(found) else "never salient")
         )
 
 
+def report_corrected(scans: list[SimulatedScan]) -> None:
+    """Where limbs touch. The truth and the correction use the same regions, so this tests only the fit."""
+    fits, wrong = [fit_scan(each.scan) for each in scans], []
+    for each, fit in zip(scans, fits, strict=True):
+        places = KDTree(each.truth).query([landmark.position_m for landmark in fit.landmarks])[1]
+        wrong += [
+            LABELS[label] != landmark.label
+            for label, landmark in zip(template_labels()[places], fit.landmarks, strict=True)
+        ]
+    lost = sum(
+        worst_part_mm(fit.vertices, each.truth) > LOST_LIMB_MM for each, fit in zip(scans, fits, strict=True)
+    )
+    print(
+        f"{TOUCHING}: {lost} of {len(fits)} fits lost a limb; error of corrected labels {np.mean(wrong):.3f}"
+    )
+
+
 if __name__ == "__main__":
-    report(scan_set(population("benchmark"), 20, SEED, (*GROUPS, TOUCHING)))
+    simulated = scan_set(population("benchmark"), 20, SEED, (*GROUPS, TOUCHING))
+    report(simulated)
+    report_corrected([each for each in simulated if each.group == TOUCHING])

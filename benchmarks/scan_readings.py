@@ -23,6 +23,7 @@ from training.simulator.outfits import Person
 from training.simulator.stage import Figure
 
 SEED = 52
+LOST_LIMB_MM = 100
 Scanner = Callable[[Figure, np.random.Generator], RawScan]
 
 
@@ -79,3 +80,11 @@ def _read(raw: RawScan, truth: F32, model_id: str) -> tuple[F64, F64, Estimate, 
 @cache
 def _fitter() -> Fitter:
     return Fitter()
+
+
+def worst_part_mm(fitted: F64, truth: F32) -> float:
+    """The mean distance from their true places of the vertices of the part that is placed worst."""
+    parts = load_model().rig.parts
+    return 1000 * float(
+        (np.bincount(parts, np.linalg.norm(fitted - truth, axis=1)) / np.bincount(parts)).max()
+    )

@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 from benchmarks import scan_readings
 from benchmarks.real_scans import outcomes, shares
 from benchmarks.rival_metrics import METRICS, Labels, kissme
-from benchmarks.scan_readings import SEED, ScanReading
+from benchmarks.scan_readings import LOST_LIMB_MM, SEED, ScanReading
 from fitting.fitter import Fitter
 from fitting.kinematics import F64
 from fitting.measurements import measure_mm
@@ -37,7 +37,6 @@ _POSED_PEOPLE, _POSES, _TRAINING_POSES, _ONLINE_PEOPLE = 10, 30, 10, 6
 _TRIPLETS, _CLUSTERS = 50_000, 10
 _SHAPE_DNA = slice(1, 51)
 _GALLERY, _VISITORS = 10, 100
-_LOST_LIMB_MM = 100
 
 
 def coefficients(readings: list[ScanReading]) -> F64:
@@ -131,7 +130,7 @@ def reidentification(readings: list[ScanReading]) -> None:
     people: Labels = np.arange(len(readings)) // _POSES
     known, rows = np.arange(len(readings)) % _POSES < _TRAINING_POSES, coefficients(readings)
     relevant = retrieval.without_self(people[~known, None] == people[~known])
-    lost = sum(each.error_mm > _LOST_LIMB_MM for each in readings)
+    lost = sum(each.error_mm > LOST_LIMB_MM for each in readings)
     print(f"Table 4: {len(relevant)} test scans; {lost} of all {len(readings)} fits lost a limb")
     spectra = np.array([each.spectrum[_SHAPE_DNA] for each in readings])
     show("Shape-DNA", -cdist(spectra[~known], spectra[~known]), relevant)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import open3d
+
 from capture.scan import BodyScan
 from capture.scans.files import RawScan, read_raw
 from capture.scans.mesh import closed_body
@@ -20,7 +22,11 @@ def read_scan(path: Path | str, units_per_metre: float | None = None) -> BodySca
     """The body in a mesh or point cloud file. Raises InputError."""
     with reading(str(path)):
         require_content(str(path))
-        return cleaned(read_raw(Path(path)), units_per_metre)
+        raw = read_raw(Path(path))
+        with open3d.utility.VerbosityContextManager(
+            open3d.utility.VerbosityLevel.Error
+        ):  # it warns on stdout
+            return cleaned(raw, units_per_metre)
 
 
 def cleaned(raw: RawScan, units_per_metre: float | None = None) -> BodyScan:

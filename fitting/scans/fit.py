@@ -69,7 +69,9 @@ def fit_scan(scan: BodyScan) -> ScanFit:
     if quality < _NOT_A_BODY:
         raise InputError(NO_BODY)
     landmarks = name_landmarks(scan, heat, heat_labels, solved.vertices)
-    hint = POOR_FIT if quality < _LEAST_QUALITY else INCOMPLETE if _incomplete(scan, solved.vertices) else None
+    hint = (
+        POOR_FIT if quality < _LEAST_QUALITY else INCOMPLETE if _incomplete(scan, solved.vertices) else None
+    )
     return ScanFit(
         scan, heat, landmarks, solved.pose, solved.shape, solved.outfit, solved.vertices, quality, hint
     )

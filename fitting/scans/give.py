@@ -12,12 +12,15 @@ from scipy.spatial.distance import cdist
 from fitting.kinematics import F32, F64
 from fitting.model import SHAPE_SIZE, BodyModel, load_model
 from fitting.rig import Body, unit
+from fitting.scans.geodesics import Geodesics
 from fitting.scans.template import at_surface_points, bare_model
 from fitting.skeleton import ANGLE_JOINTS, JOINT, JOINTS, SIDES, STANDING, joints_named
 
+HAND_OPENINGS = [SHAPE_SIZE + 6, SHAPE_SIZE + 14]  # among the coefficients
 _SLIPPING = (("collar", "shoulder", "elbow", "wrist"), ("hip", "knee", "ankle"))
 _SLIP_PER_RADIAN = 0.01  # a standard deviation, in metres
-_FINGER_THICKNESS = 0.02
+_FINGER_THICKNESS, _THUMB = 0.02, 0.09
+_REACH = 0.015
 _PALM = 0.09  # metres from the wrist
 
 
@@ -73,18 +76,28 @@ def _directions() -> Give:
 
 
 def _hand(side: str) -> list[F64]:
-    """Flattening the fingers into the plane of the palm, and spreading them."""
+    """Flattening fingers and thumb into the plane of the palm, and reaching farther."""
     model, wrist = load_model(), JOINT[f"{side}_wrist"]
     offsets, on_hand = model.mean - model.mean_joints[wrist], model.rig.parts == wrist
     tip = offsets[model.rig.landmarks[f"{side}_fingertip"]]
     knuckles = offsets[on_hand & (np.abs(np.linalg.norm(offsets, axis=1) - _PALM - 0.01) < 0.01)]
     along = unit(np.median(knuckles, axis=0))
     inward = unit(tip - along * (tip @ along))
-    across = np.cross(along, inward)
-    past_palm = on_hand * np.clip((offsets @ along - _PALM / 2) / (_PALM / 2), 0, 1)
+    thumbward = np.cross(inward, along) * (1 if side == "left" else -1)
+    thumb_tip = np.where(on_hand, offsets @ thumbward, -np.inf).argmax()
+    thumb = on_hand * np.clip(
+        1 - Geodesics(model.mean, model.faces).from_vertices(np.array([thumb_tip]))[0] / _THUMB, 0, 1
+    )
+    past_palm = (
+        on_hand * np.clip((offsets @ along - _PALM / 2) / (_PALM / 2), 0, 1) * np.clip(1 - 4 * thumb, 0, 1)
+    )
     curl = past_palm * np.maximum(offsets @ inward, 0)
     near = cdist(offsets[on_hand], offsets[on_hand]) < _FINGER_THICKNESS
     curl[on_hand] = (
         near @ curl[on_hand] / near.sum(axis=1)
     )  # so that a finger moves whole, and is not squashed
-    return [np.outer(curl, 0.8 * (along - inward)), np.outer(0.3 * past_palm * (offsets @ across), across)]
+    opening = np.outer(curl, 0.8 * (along - inward)) + np.outer(
+        thumb, _THUMB / 4 * (thumbward - 1.3 * inward)
+    )
+    share = np.sum(model.rig.weights * (model.rig.bones == wrist), axis=1)
+    return [opening, np.outer(share * (1 + offsets @ along / (2 * _PALM)), _REACH * along)]

@@ -19,9 +19,8 @@ DESCRIPTORS: dict[str, Callable[[F64], F64]] = {
     "HKS": lambda signatures: signatures,
     "DHKS": np.diff,
     "D2HKS": lambda signatures: np.diff(signatures, 2),
-    # Not in the paper. The logarithm lets every scale count, however little heat is left at it.
-    "D log HKS": lambda signatures: np.diff(np.log(signatures)),
 }
+BEST = ("D2HKS", "chi square")  # in benchmarks.scan_landmarks
 _SAME_POINT = 0.1  # metres that a salient point may drift from one scale to the next
 
 
@@ -76,7 +75,7 @@ def shipped_examples() -> Examples:
 
 
 def nearest_labels(
-    salient: Salient, examples: Examples, descriptor: str = "D log HKS", distance: str = "Euclidean"
+    salient: Salient, examples: Examples, descriptor: str = BEST[0], distance: str = BEST[1]
 ) -> Labels:
     labels = np.zeros(len(salient.vertices), np.intp)
     for scale in range(len(SCALES)):

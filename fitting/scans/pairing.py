@@ -56,6 +56,7 @@ class Keypoints:
 class ScanPairing:
     readings: Readings
     keypoints: Keypoints | None = None
+    sigma: float = _SIGMA
 
     def pair(
         self,
@@ -96,7 +97,7 @@ class ScanPairing:
             totals[:, :3],
             totals[:, 3],
         )
-        found.weights[rows], found.on_outline[rows] = pulls[used] / _SIGMA**2, 0
+        found.weights[rows], found.on_outline[rows] = pulls[used] / self.sigma**2, 0
         trespass = np.mean(outside & (gaps > NEAR) & readings.seen[nearest])
         return rows.stop, (
             float(np.mean(misses < NEAR)),

@@ -13,6 +13,7 @@ from fitting.jacobian import UNKNOWNS
 from fitting.kinematics import F64
 from fitting.model import OUTFIT_SIZE, SHAPE_SIZE, BodyModel, load_model
 from fitting.scans.give import Give
+from fitting.scans.hands import with_best_hands
 from fitting.scans.heat import Heat
 from fitting.scans.landmark_start import keypoints_from_landmarks
 from fitting.scans.limbs import other_poses
@@ -50,7 +51,8 @@ def solve(scan: BodyScan, heat: Heat, labels: list[str]) -> Solved:
     readings = Readings.of(scan)
     rough, pairing = _repaired(readings, _best_start(scan, readings, heat, labels)), ScanPairing(readings)
     give = Give.in_pose(rough.unknowns[:POSE_SIZE])
-    bare = Solver(give.model()).solve(rough.unknowns, pairing, _FINE)
+    solver = Solver(give.model())
+    bare = solver.solve(with_best_hands(solver, give, readings, rough.unknowns), pairing, _FINE)
     in_clothes = np.r_[bare.unknowns[:-OUTFIT_SIZE], np.zeros(OUTFIT_SIZE)]
     dressed = _solver(load_model()).solve(in_clothes, pairing, _FINE[1:-1])
     is_dressed = dressed.residual < _CLOTHES_FIT * bare.residual and _oddness(dressed) < _oddness(bare)

@@ -85,8 +85,11 @@ def test_evaluate_takes_scans_beside_depth(cli, files, tmp_path):
     assert (result["rank_1"], result["missed"], result["strangers_named"]) == (1, 0, 0)
 
 
-def test_evaluate_will_not_enrol_a_recording_of_several_people(cli, people, tmp_path):
-    (tmp_path / "m.csv").write_text(f"source,person,role\n{VISIT},Ada,enroll\n{people['sim-a']},Ada,probe\n")
+def test_evaluate_will_not_enrol_a_recording_of_several_people(cli, people, truth, tmp_path):
+    start_s, end_s = truth[0]["end_s"] - 2, truth[1]["start_s"] + 3.5
+    (tmp_path / "m.csv").write_text(
+        f"source,person,role,start_s,end_s\n{VISIT},Ada,enroll,{start_s},{end_s}\n{people['sim-a']},Ada,probe\n"
+    )
     result = cli("evaluate", tmp_path / "m.csv", "--out", tmp_path / "out")
     assert result.status == 2 and "no clear subject" in result.err
 

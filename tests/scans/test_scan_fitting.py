@@ -78,6 +78,11 @@ def test_a_dressed_person_is_measured_under_the_clothes(shape):
     assert measure_mm(fit.shape)["stature"] == pytest.approx(measure_mm(shape)["stature"], abs=20)
 
 
+def test_a_scan_without_feet_is_not_trusted(raw):
+    fit = fit_scan(cleaned(RawScan(raw.vertices, raw.faces[raw.vertices[raw.faces[:, 0], 1] < -0.25])))
+    assert "missing" in fit.hint
+
+
 def test_a_ball_of_a_persons_area_is_no_body():
     ball = open3d.geometry.TriangleMesh.create_sphere(0.4, 45)
     with pytest.raises(InputError, match="no human body"):
