@@ -24,9 +24,10 @@ def remeshed(body: Samples, soles: Samples | None) -> BodyScan:
         points, normals = np.r_[points, soles.points], np.r_[normals, soles.normals]
     centre = points.mean(axis=0)
     axes = _own_axes(points - centre)
-    upright = (points - centre) @ axes
+    oriented = normals.any(axis=1)  # Poisson prints a warning about the others
+    upright = (points[oriented] - centre) @ axes
     mesh, _ = open3d.geometry.TriangleMesh.create_from_point_cloud_poisson(
-        point_cloud(upright, normals @ axes),
+        point_cloud(upright, normals[oriented] @ axes),
         depth=_DEPTH,
         scale=max(1.1, _CELL * 2**_DEPTH / np.ptp(upright, axis=0).max()),
         n_threads=1,  # more would not give the same mesh twice

@@ -30,7 +30,7 @@ def with_best_hands(solver: Solver, give: Give, readings: Readings, unknowns: F6
     # A palm is seldom turned far outwards, so that has to fit clearly better.
     twists = np.array(tried)[:, [angles[0] for angles in _ANGLES.values()]]
     misses *= 1 + np.square(twists.clip(max=0) / (np.pi / 2))
-    best = np.mean(tried, axis=0)
+    best: F64 = np.mean(tried, axis=0)
     for side, choice in zip(SIDES, misses.argmin(axis=0), strict=True):
         arm = [
             index
