@@ -66,15 +66,20 @@ def _scan(person: Person, pose: F64, scan: Scanner, rng: np.random.Generator) ->
 
 @cached  # type: ignore[untyped-decorator]
 def _read(raw: RawScan, truth: F32, model_id: str) -> tuple[F64, F64, Estimate, list[F32], float]:
-    fit, parts = fit_scan(cleaned(raw)), load_model().rig.parts
+    fit = fit_scan(cleaned(raw))
     evidence = Evidence(portraits(fit, _fitter()))
     try:
         templates = [row.template for row in gallery_rows(scan_enrolment(fit, evidence, _fitter()))]
     except InputError:
         templates = []
-    errors = np.bincount(parts, np.linalg.norm(fit.vertices - truth, axis=1)) / np.bincount(parts)
     estimate = evidence.estimate()
-    return fit.shape, fit.heat.eigenvalues / fit.scan.areas.sum(), estimate, templates, 1000 * errors.max()
+    return (
+        fit.shape,
+        fit.heat.eigenvalues / fit.scan.areas.sum(),
+        estimate,
+        templates,
+        worst_part_mm(fit.vertices, truth),
+    )
 
 
 @cache

@@ -93,6 +93,12 @@ def shape_search(people: list[Person], readings: list[ScanReading]) -> F64:
     for name in ("Euclidean", "Mahalanobis", "KISSME", "LDMLT"):
         show(name, under(METRICS[name](known, groups), tested), relevant, distances)
     show("paper's batch", under(learned, tested), relevant, distances)
+    show(
+        "the same at a rate of 1",
+        under(learning.learn_batch(*pairs, rng, rate=1.0), tested),
+        relevant,
+        distances,
+    )
     show("identify's score", identify_scores(readings[_TRAINING:]), relevant, distances)
     show("fitted measurements", -triplets.measurement_distances(measured[_TRAINING:]), relevant, distances)
     errors = dict(

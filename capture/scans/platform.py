@@ -8,8 +8,9 @@ from capture.scans.samples import Samples
 _TRIES = 300
 _VOTERS = 5000
 _FLATNESS = 0.005
-_PARALLEL = np.cos(np.radians(14))
-_SMALLEST_PLATFORM, _SMALLEST_WALL = 0.05, 0.5  # square metres; no body has so much in one plane
+_PARALLEL, _SLANTED = np.cos(np.radians([14, 35]))
+_MOST_CURVING = 0.5
+_SMALLEST_PLATFORM, _SMALLEST_WALL = 0.05, 0.5  # square metres
 _THICKEST, _LOWEST_BODY = 0.35, 0.7
 _MOST_PLANES = 6
 _CLEARANCE = 0.008
@@ -49,6 +50,11 @@ def _supporting_plane(samples: Samples) -> tuple[Points, float] | None:
         low, high = np.quantile(above, [0.02, 0.98])
         if -low > high:
             up, low, high = -up, -high, -low
+        # A broad back or flank may be as flat, but it goes on to curve away.
+        slant = np.abs(normals @ up)
+        curving = (np.abs(above) < _INSTEP) & (slant < _PARALLEL) & (slant > _SLANTED)
+        if curving.sum() > _MOST_CURVING * inside.sum():
+            continue
         area = inside.mean() * samples.area
         if -low < _THICKEST and area > (_SMALLEST_PLATFORM if high > _LOWEST_BODY else _SMALLEST_WALL):
             return up, float(centre @ up)

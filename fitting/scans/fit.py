@@ -15,7 +15,7 @@ from fitting.scans.heat import Heat, diffuse
 from fitting.scans.labelling import nearest_labels, propagated, shipped_examples
 from fitting.scans.landmarks import Landmark, name_landmarks
 from fitting.scans.regions import LABELS
-from fitting.scans.search import NO_BODY, solve
+from fitting.scans.search import NO_BODY, oddness, solve
 from fitting.scans.template import SKIN, surface_vertices
 from fitting.skeleton import joints_named
 from fitting.solver import Solution
@@ -25,6 +25,7 @@ INCOMPLETE = "part of the body is missing from this scan: scan the whole person,
 _UNSEEN = 0.05  # metres from anything that the scanner saw
 _MOST_UNSEEN_OF_A_PART, _MOST_UNSEEN = 0.5, 0.15
 _HALF_QUALITY_AT = 0.1  # of the scan unexplained, plus of the model outside it
+_HALF_QUALITY_ODDNESS = 3.0  # real people have about 1
 _LEAST_QUALITY, _NOT_A_BODY = 0.5, 0.001
 
 
@@ -78,7 +79,9 @@ def fit_scan(scan: BodyScan) -> ScanFit:
 
 
 def _quality(solution: Solution) -> float:
-    return float(0.5 ** (((1 - solution.explained + solution.trespass) / _HALF_QUALITY_AT) ** 2))
+    """The model can be blown up into nearly anything, so an unheard-of shape counts against it too."""
+    misses = (1 - solution.explained + solution.trespass) / _HALF_QUALITY_AT
+    return float(0.5 ** (misses**2 + (oddness(solution) / _HALF_QUALITY_ODDNESS) ** 4))
 
 
 def _incomplete(scan: BodyScan, fitted: F64) -> bool:

@@ -55,7 +55,7 @@ def solve(scan: BodyScan, heat: Heat, labels: list[str]) -> Solved:
     bare = solver.solve(with_best_hands(solver, give, readings, rough.unknowns), pairing, _FINE)
     in_clothes = np.r_[bare.unknowns[:-OUTFIT_SIZE], np.zeros(OUTFIT_SIZE)]
     dressed = _solver(load_model()).solve(in_clothes, pairing, _FINE[1:-1])
-    is_dressed = dressed.residual < _CLOTHES_FIT * bare.residual and _oddness(dressed) < _oddness(bare)
+    is_dressed = dressed.residual < _CLOTHES_FIT * bare.residual and oddness(dressed) < oddness(bare)
 
     best = dressed if is_dressed else bare
     pose, coefficients = best.unknowns[:POSE_SIZE].copy(), best.unknowns[COEFFICIENT_PART]
@@ -68,10 +68,11 @@ def solve(scan: BodyScan, heat: Heat, labels: list[str]) -> Solved:
 
 def _misfit(solution: Solution) -> float:
     """A contorted shape can explain anything, and pays for it."""
-    return 1 - solution.explained + solution.trespass + 10 * solution.residual + 0.01 * _oddness(solution)
+    return 1 - solution.explained + solution.trespass + 10 * solution.residual + 0.01 * oddness(solution)
 
 
-def _oddness(solution: Solution) -> float:
+def oddness(solution: Solution) -> float:
+    """The mean square of the coefficients, which are standard normal."""
     return float(np.square(solution.unknowns[COEFFICIENT_PART]).mean())
 
 

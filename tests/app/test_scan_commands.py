@@ -86,7 +86,7 @@ def test_evaluate_takes_scans_beside_depth(cli, files, tmp_path):
 
 
 def test_evaluate_will_not_enrol_a_recording_of_several_people(cli, people, truth, tmp_path):
-    start_s, end_s = truth[0]["end_s"] - 2, truth[1]["start_s"] + 3.5
+    start_s, end_s = truth[0]["start_s"] + 2, truth[1]["start_s"] + 5
     (tmp_path / "m.csv").write_text(
         f"source,person,role,start_s,end_s\n{VISIT},Ada,enroll,{start_s},{end_s}\n{people['sim-a']},Ada,probe\n"
     )

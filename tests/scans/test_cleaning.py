@@ -8,7 +8,9 @@ from scipy.spatial.transform import Rotation
 from capture.errors import InputError
 from capture.scan import VERTICES
 from capture.scans import RawScan, cleaned
+from capture.scans.platform import without_platform
 from capture.scans.rays import Solid
+from capture.scans.samples import sampled
 from training.simulator.scanner import scanned
 
 NO_FACES = np.zeros((0, 3), np.int32)
@@ -70,6 +72,13 @@ def test_a_noisy_cloud_without_normals_is_closed_and_its_holes_are_marked(figure
     found = cleaned(RawScan(points, NO_FACES))
     assert_is_the_body(found, scan)
     assert found.seen.mean() > 0.9 and found.seen[found.vertices[:, 1] > -0.002].mean() < 0.7
+
+
+def test_a_broad_flat_back_is_not_taken_for_a_platform(figure_in):
+    mesh = figure_in(shoulder_flex=95).mesh
+    broad = mesh.vertices * (1.8, 1.1, 1.3)
+    samples = sampled(RawScan(broad, mesh.faces))
+    assert without_platform(samples)[0] is samples
 
 
 def test_two_people_are_refused(raw):
