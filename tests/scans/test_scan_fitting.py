@@ -4,6 +4,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from capture.errors import InputError
+from capture.scan import area_vectors
 from capture.scans import RawScan, cleaned, read_scan
 from fitting.measurements import measure_mm
 from fitting.model import load_model
@@ -78,9 +79,9 @@ def test_landmarks_alone_start_the_fit_of_a_dressed_person(shape, monkeypatch):
     assert measure_mm(fit.shape)["stature"] == pytest.approx(measure_mm(shape)["stature"], abs=20)
 
 
-def test_a_scan_without_lower_legs_is_not_trusted(raw):
-    fit = fit_scan(cleaned(RawScan(raw.vertices, raw.faces[raw.vertices[raw.faces[:, 0], 1] < -0.4])))
-    assert "missing" in fit.hint
+def test_a_scan_of_the_front_alone_is_not_trusted(raw):
+    front = raw.faces[area_vectors(raw.vertices, raw.faces)[:, 2] < 0]
+    assert "missing" in fit_scan(cleaned(RawScan(raw.vertices, front))).hint
 
 
 def test_a_ball_of_a_persons_area_is_no_body():
