@@ -49,7 +49,9 @@ def draw_fit(path: Path, body: BodyDescription) -> None:
     """What was seen, above the fitted model, from three sides."""
     figure = Figure((12, 10), layout="constrained")
     figure.suptitle(f"residual {body.residual_mm:.1f} mm, stature {body.measurements_mm['stature']:.0f} mm")
-    seen, fitted = upright(body.points(), body.pose), upright(body.mesh()[0], body.pose)
+    seen, fitted = (
+        upright(each, body.pose, level=bool(body.scan)) for each in (body.points(), body.mesh()[0])
+    )
     panels = figure.subplots(2, len(_SIDES), sharey=True)
     for (above, below), (side, turn) in zip(panels.T, _SIDES.items(), strict=True):
         if body.scan:

@@ -23,7 +23,8 @@ from fitting.solver import Solution
 POOR_FIT = "the body model does not fit this scan well: scan one whole person, with limbs clear of the body"
 INCOMPLETE = "part of the body is missing from this scan: scan the whole person, from all sides"
 _UNSEEN = 0.05  # metres from anything that the scanner saw
-_MOST_UNSEEN_OF_A_PART, _MOST_UNSEEN = 0.5, 0.15
+_MOST_UNSEEN_OF_A_PART = 0.5
+_MOST_LOPSIDED = 0.08  # the normals of a surface that was seen from all sides cancel
 _HALF_QUALITY_AT = 0.1  # of the scan unexplained, plus of the model outside it
 _HALF_QUALITY_ODDNESS = 3.0  # real people have about 1
 _LEAST_QUALITY, _NOT_A_BODY = 0.5, 0.001
@@ -90,4 +91,5 @@ def _incomplete(scan: BodyScan, fitted: F64) -> bool:
     unseen = np.isinf(KDTree(scan.vertices[scan.seen]).query(fitted[spread], distance_upper_bound=_UNSEEN)[0])
     parts = load_model().rig.parts[spread]
     shares = np.delete(np.bincount(parts, unseen) / np.bincount(parts).clip(1), joints_named("wrist"))
-    return bool(shares.max() > _MOST_UNSEEN_OF_A_PART or unseen.mean() > _MOST_UNSEEN)
+    lopsidedness = np.linalg.norm(np.average(scan.normals, 0, scan.areas * scan.seen))
+    return bool(shares.max() > _MOST_UNSEEN_OF_A_PART or lopsidedness > _MOST_LOPSIDED)
