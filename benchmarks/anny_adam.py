@@ -96,7 +96,7 @@ class AnnyUnderAdam:
         points, normals = self._points(pose, scores)
         surface, used = self._surface, len(KEYPOINTS) + stage.skin_points
         surface.normals[:] = normals.numpy()
-        count, (_, residual, _) = problem.pair(
+        count, (_, residual, *_) = problem.pair(
             self._found, surface, points[:used].detach().numpy(), _UNMOVED, swelling.item(), stage
         )
         index, directions, residuals, weights, on_outline = (

@@ -18,13 +18,14 @@ from fitting.fit import BodyFit
 from fitting.fitter import Fitter
 from fitting.kinematics import F32, F64
 from fitting.model import load_model
+from fitting.relief import heights
 from fitting.rig import Body
 from matching import retrieval, verdict
 from matching.adaptation import adapt_in_turn
 from matching.evidence import Evidence
 from matching.gallery import Lessons
 from matching.roster import Roster
-from matching.scoring import load_metric
+from matching.scoring import Metric, load_metric
 from matching.watch import Watch
 from training.metric_fits import without_pixels
 from training.paths import ROOT
@@ -38,7 +39,7 @@ _FRAMES = range(0, 60, 6)
 _BATCH = 20
 _GALLERIES = {1: 60, 20: 16, 150: 6}  # how many are drawn of each size
 _LINGERERS = 1200
-Enrolled = tuple[F64, F32]  # a template and its views
+Enrolled = tuple[F64, F32, F32]  # a template, its views and its relief
 Visits = list[list[BodyFit]]  # enrolment, a visit on the same day, and one on another
 
 
@@ -80,7 +81,10 @@ def named_while_running(roster: Roster, fits: list[BodyFit]) -> str | None:
     return None
 
 
-def report(day: str, templates: F64, rosters: list[Roster], people: list[Visits], which: int) -> None:
+def report(
+    day: str, enrolments: list[Enrolled], rosters: list[Roster], people: list[Visits], which: int
+) -> None:
+    templates = np.array([template for template, _, _ in enrolments])
     visits, first_visits = [each[which] for each in people], [each[0] for each in people]
     metric, count, estimates = (
         load_metric(),
@@ -92,8 +96,14 @@ def report(day: str, templates: F64, rosters: list[Roster], people: list[Visits]
     )
     own, rng = np.eye(count, dtype=bool), np.random.default_rng(SEED)
     curve = retrieval.error_trade_off(scores.ravel(), own.ravel())
-    groups = [rng.permutation(count)[:20] for _ in range(1000)]
-    rank_1 = np.mean([retrieval.ranked_hits(scores[np.ix_(g, g)], own[:20, :20])[:, 0] for g in groups])
+    groups = [roster_of(rng.permutation(count)[:20].tolist(), enrolments, metric) for _ in range(300)]
+    rank_1 = np.mean(
+        [
+            (probe := estimates[int(name)]) is not None and group.search(probe, 1)[0].name == name
+            for group in groups
+            for name in group.people
+        ]
+    )
     print(
         f"{day}: rank-1 in galleries of 20 {rank_1:.3f}, EER {retrieval.equal_error_rate(*curve):.3f}, "
         f"false rejections at 0.1% false matches {retrieval.rejections_at(*curve, 0.001):.3f}"
@@ -122,10 +132,12 @@ def enrolled(chosen: list[int], enrolments: list[Enrolled]) -> Roster:
     """With the metric adapted as it is by default."""
     people = [str(index) for index in chosen for _ in enrolments[index][1]]
     lessons = Lessons(people, np.concatenate([enrolments[index][1] for index in chosen]))
-    metric = load_metric().with_projection(adapt_in_turn(load_metric(), lessons))
-    return Roster(
-        [str(index) for index in chosen], np.array([enrolments[index][0] for index in chosen]), metric
-    )
+    return roster_of(chosen, enrolments, load_metric().with_projection(adapt_in_turn(load_metric(), lessons)))
+
+
+def roster_of(chosen: list[int], enrolments: list[Enrolled], metric: Metric) -> Roster:
+    names, templates = list(map(str, chosen)), np.array([enrolments[index][0] for index in chosen])
+    return Roster(names, templates, metric, lambda name: [enrolments[int(name)][2]])
 
 
 def main() -> None:
@@ -140,16 +152,20 @@ def main() -> None:
     people = [visits for visits, evidence in seen if evidence.usable_frames]
     print(f"{len(seen) - len(people)} of {len(seen)} people could not be enrolled")
     enrolments = [
-        (evidence.estimate().coefficients, np.array([view.coefficients for view in evidence.views]))
+        (
+            evidence.estimate().coefficients,
+            np.array([view.coefficients for view in evidence.views]),
+            heights(evidence.estimate().relief),
+        )
         for _, evidence in seen
         if evidence.usable_frames
     ]
-    rng, templates = np.random.default_rng(SEED), np.array([template for template, _ in enrolments])
+    rng = np.random.default_rng(SEED)
     sizes = [size for size, repeats in _GALLERIES.items() for _ in range(repeats) if size < len(people)]
     draws = [rng.permutation(len(people))[:size].tolist() for size in sizes]
-    rosters = Parallel(n_jobs=-1)(delayed(enrolled)(chosen, enrolments) for chosen in draws)
+    rosters = [enrolled(chosen, enrolments) for chosen in draws]
     for which, day in enumerate(("same day", "other day"), 1):
-        report(day, templates, rosters, people, which)
+        report(day, enrolments, rosters, people, which)
 
 
 if __name__ == "__main__":

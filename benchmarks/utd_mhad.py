@@ -40,11 +40,12 @@ def closed_set(frames: str, rows: list[Row]) -> None:
         print(f"{frames:6} {kind:7} rank-1 / EER: {', '.join(cells)}")
 
 
-def open_set(frames: str, rows: list[Row]) -> None:
+def open_set(frames: str, rows: list[Row], size: int, rate: float = STRANGER_RATE) -> None:
+    """Each `size` of the people are enrolled in turn, and the rest are strangers."""
     people, outcomes = sorted({entry.person for entry, _ in rows}), []
-    for enrolled in (people[:4], people[4:]):
+    for enrolled in (people[first : first + size] for first in range(0, len(people), size)):
         chosen = [row for row in rows if row[0].role == "probe" or row[0].person in enrolled]
-        found = score(chosen, chosen_metric(chosen, "online", seed=0), STRANGER_RATE, seed=0)
+        found = score(chosen, chosen_metric(chosen, "online", seed=0), rate, seed=0)
         pairs = zip(found.probes, found.decisions, strict=True)
         outcomes += [
             (entry.person if entry.person in enrolled else None, said.name) for (entry, _), said in pairs
@@ -52,7 +53,7 @@ def open_set(frames: str, rows: list[Row]) -> None:
     strangers = [said for truth, said in outcomes if truth is None]
     known = [(truth, said) for truth, said in outcomes if truth]
     print(
-        f"{frames:6} four enrolled, then the other four: {sum(map(bool, strangers))} of {len(strangers)} "
+        f"{frames:6} {size} enrolled, at {rate}: {sum(map(bool, strangers))} of {len(strangers)} "
         f"strangers named; of {len(known)} enrolled, {sum(truth == said for truth, said in known)} matched "
         f"and {sum(said not in (None, truth) for truth, said in known)} misnamed"
     )
@@ -65,7 +66,9 @@ def main() -> None:
     for frames in ("first", "middle", "all"):
         rows = read_rows(folder, frames)
         closed_set(frames, rows)
-        open_set(frames, rows)
+        for size in (4, 1):
+            open_set(frames, rows, size)
+    open_set("all", rows, 4, 10 * STRANGER_RATE)
 
 
 if __name__ == "__main__":

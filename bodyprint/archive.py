@@ -11,10 +11,10 @@ import numpy as np
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from bodyprint.defaults import MAX_ARCHIVE_BYTES
-from bodyprint.refit import _remake, open_gallery
+from bodyprint.refit import open_gallery, remade
 from bodyprint.sealing import KEY_BYTES, BrokenSeal, seal, unseal
 from capture.errors import InputError
-from fitting.model import COEFFICIENTS, load_model
+from fitting.model import COEFFICIENTS, SKIN_POINTS, load_model
 from matching.adaptation import keep_up
 from matching.gallery import Record, clean_name
 
@@ -96,11 +96,13 @@ def for_installed_model(name: str, record: Record) -> Record:
     except ValueError as error:
         raise InputError(f"an enrolment of {name!r} is malformed") from error
     if record.model_id != model_id:
-        if remade := _remake(name, stored.views):
-            return Record.of(remade, record.enrolled_at)
-        return replace(record, model_id=model_id, template=None)
+        if enrolment := remade(name, stored.views):
+            return Record.of(enrolment, record.enrolled_at)
+        return replace(record, model_id=model_id, template=None, relief=None)
     vectors = [] if record.template is None else [stored.template, *(v.coefficients for v in stored.views)]
-    if not all(len(each) == COEFFICIENTS and np.isfinite(each).all() for each in vectors):
+    sized = [(each, COEFFICIENTS) for each in vectors]
+    sized += [] if stored.relief is None else [(stored.relief, SKIN_POINTS)]
+    if not all(len(each) == size and np.isfinite(each).all() for each, size in sized):
         raise InputError(f"an enrolment of {name!r} is malformed")
     return record
 

@@ -20,12 +20,12 @@ def open_gallery(path: Path | str | None) -> Gallery:
     gallery, model_id = Gallery(gallery_path(path)), load_model().id
     if gallery.model_id() not in (None, model_id):
         _log.warning("The body model has changed: refitting the views stored in %s.", gallery.path)
-        gallery.refit(model_id, _remake)
+        gallery.refit(model_id, remade)
         keep_up(gallery)
     return gallery
 
 
-def _remake(name: str, views: tuple[View, ...]) -> Enrolment | None:
+def remade(name: str, views: tuple[View, ...]) -> Enrolment | None:
     fitter, evidence = Fitter(), Evidence()
     try:
         if views and holds_scan(views[0]):

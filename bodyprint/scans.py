@@ -40,7 +40,7 @@ def scan_enrolment(fit: ScanFit, evidence: Evidence, fitter: Fitter) -> Enrolmen
     if fit.outfit is not None:
         return own
     dressed = _enrolment(Evidence(portraits(fit, fitter, dressed=True)), DRESSED_SCAN + stored)
-    return PairedEnrolment(own.template, own.views, own.model_id, dressed)
+    return PairedEnrolment(own.template, own.views, own.model_id, dressed=dressed)
 
 
 def remade_enrolment(stored: bytes, fitter: Fitter) -> Enrolment:
@@ -49,6 +49,9 @@ def remade_enrolment(stored: bytes, fitter: Fitter) -> Enrolment:
 
 
 def _enrolment(evidence: Evidence, stored: bytes) -> Enrolment:
-    """It keeps the scan in place of the portraits, which can be made again from it."""
+    """It keeps the scan in place of the portraits, which can be made again from it.
+
+    It has no relief, since a sensor's own marks are much of that.
+    """
     enrolment = make_enrolment(evidence)
-    return replace(enrolment, views=(View(stored, enrolment.template),))
+    return replace(enrolment, views=(View(stored, enrolment.template),), relief=None)

@@ -6,15 +6,26 @@ import numpy as np
 
 from capture.cloud import BodyCloud
 from fitting.kinematics import F32, F64
+from fitting.model import COEFFICIENTS, OUTFIT_SIZE, SHAPE_SIZE, SKIN_POINTS
+from fitting.skeleton import POSE_SIZE
+
+_SHAPES = {
+    "pose": (POSE_SIZE,),
+    "shape": (SHAPE_SIZE,),
+    "outfit": (OUTFIT_SIZE,),
+    "precision": (COEFFICIENTS, COEFFICIENTS),
+    "relief": (2, SKIN_POINTS),
+}
+_LARGEST, _WILDEST_POSE = 1e9, 30.0
 
 
 @dataclass(frozen=True, eq=False)
 class BodyFit:
     """`pose` is in camera axes, as `fitting.skeleton` lays it out.
 
-    `precision` is the inverse covariance of shape and outfit together, whatever the pose. `residual_mm`
-    is the mean distance from the readings to the model. `quality` runs from 0 to 1. `hint` tells the person
-    why this view cannot be trusted for recognition, and is None when it can.
+    `precision` is the inverse covariance of shape and outfit together, whatever the pose. `fitting.relief`
+    explains `relief`. `residual_mm` is the mean distance from the readings to the model. `quality` runs from
+    0 to 1. `hint` tells the person why this view cannot be trusted for recognition, and is None when it can.
     """
 
     cloud: BodyCloud
@@ -22,6 +33,7 @@ class BodyFit:
     shape: F32
     outfit: F32
     precision: F32
+    relief: F32
     residual_mm: float
     quality: float
     hint: str | None
@@ -29,3 +41,13 @@ class BodyFit:
     @property
     def coefficients(self) -> F32:
         return np.concatenate([self.shape, self.outfit])
+
+    def check(self) -> None:
+        """Raises ValueError unless a fitter could have made it. For fits that come from another process."""
+        for name, shape in _SHAPES.items():
+            values = getattr(self, name)
+            if values.shape != shape or values.dtype.kind != "f" or not np.abs(values).max() < _LARGEST:
+                raise ValueError(f"the fit's {name} is not {shape} ordinary numbers")
+        if not (0 <= self.quality <= 1 and np.abs(self.pose).max() < _WILDEST_POSE):
+            raise ValueError("the fit's quality or pose is out of range")
+        np.linalg.cholesky(self.precision)  # its error is a ValueError

@@ -199,6 +199,7 @@ def _describe(cloud: BodyCloud, view: View, problem: Problem, solution: Solution
         coefficients[:SHAPE_SIZE],
         coefficients[SHAPE_SIZE:],
         (root @ root.T).astype(np.float32),
+        solution.relief,
         1000 * solution.residual,
         appraisal.quality(solution),
         appraisal.hint(cloud, view, problem, solution),

@@ -15,6 +15,7 @@ MODEL_PATH = Path(__file__).with_name("assets") / "body_model.npz"
 SHAPE_SIZE = 60
 OUTFIT_SIZE = 16
 COEFFICIENTS = SHAPE_SIZE + OUTFIT_SIZE
+SKIN_POINTS = 3000
 BASIS_STEP = 4e-5  # metres per stored unit
 # Raise this with any change to the fitting code that moves coefficients, so that galleries are refitted.
 _FITTING_VERSION = b"1"

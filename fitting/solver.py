@@ -1,6 +1,6 @@
 """Robust Gauss-Newton on pose, shape and outfit together, in a view's axes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Protocol
 
@@ -13,6 +13,7 @@ from fitting.guess_format import KEYPOINTS
 from fitting.jacobian import FIRST_COEFFICIENT, SWELLING, UNKNOWNS, WIDTH, fill_rows, joint_motions
 from fitting.kinematics import F32, F64, pose_joints, skin
 from fitting.model import BodyModel, Surface
+from fitting.relief import no_relief, relief_of
 from fitting.skeleton import HIGHEST, LOWEST, POSE_SIZE, POSTURE, joints_named
 from fitting.targets import Targets, gather_targets
 from fitting.view import COLUMNS, ROWS, View
@@ -42,7 +43,8 @@ class Stage:
     keypoint_weight: float = 0.1
 
 
-Scores = tuple[float, float, float]  # a Solution's `explained`, `residual` and `trespass`
+# A Solution's `explained`, `residual`, `trespass` and, of a depth view, `relief`.
+Scores = tuple[float, float, float] | tuple[float, float, float, F32]
 
 
 class Pairing(Protocol):
@@ -94,6 +96,7 @@ class Problem:
         count, explained, residual = terms.surface_terms(
             found, count, points, normals, front, targets, stage.stride, stage.scale, _SURFACE_SIGMA**-2
         )
+        relief = relief_of(found, slice(3 * len(KEYPOINTS), count), _trust(surface) * _SURFACE_SIGMA**2)
         count = terms.outline_terms(
             found, count, points, normals, rim, targets, swelling, stage.scale, _OUTLINE_SIGMA**-2
         )
@@ -104,7 +107,7 @@ class Problem:
         )
         if self.sensor_height is not None:
             count = terms.floor_terms(found, count, points, self.up, self.sensor_height, _FLOOR_SIGMA**-2)
-        return count, (explained, residual, trespass)
+        return count, (explained, residual, trespass, relief)
 
 
 @cache
@@ -125,6 +128,7 @@ class Solution:
     explained: float  # the share of readings near the model
     residual: float
     trespass: float  # the share of the model where the sensor saw nothing
+    relief: F32 = field(default_factory=no_relief)
 
 
 class Solver:

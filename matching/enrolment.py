@@ -1,12 +1,13 @@
 """From a track's evidence to what the gallery keeps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from capture.errors import InputError
 from capture.scan import is_stored_scan
 from fitting.model import load_model
+from fitting.relief import heights
 from matching.evidence import Evidence
 from matching.gallery import Enrolment, View
 from matching.verdict import NOBODY
@@ -18,7 +19,7 @@ DRESSED_SCAN = b"dressed:"  # before a stored scan that is to be shown in typica
 class PairedEnrolment(Enrolment):
     """Of a scan without clothes, along with that body `dressed`."""
 
-    dressed: Enrolment
+    dressed: Enrolment = field(kw_only=True)
 
 
 def gallery_rows(enrolment: Enrolment) -> tuple[Enrolment, ...]:
@@ -35,4 +36,7 @@ def make_enrolment(evidence: Evidence) -> Enrolment:
     if not evidence.usable_frames:
         raise InputError(f"no view is good enough to enrol ({evidence.hint})")
     views = tuple(View(fit.cloud.to_bytes(), fit.coefficients) for fit in evidence.views)
-    return Enrolment(evidence.estimate().coefficients.astype(np.float32), views, load_model().id)
+    estimate = evidence.estimate()
+    return Enrolment(
+        estimate.coefficients.astype(np.float32), views, load_model().id, heights(estimate.relief)
+    )

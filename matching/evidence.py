@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fitting.fit import BodyFit
-from fitting.kinematics import F64
+from fitting.kinematics import F32, F64
 from fitting.model import COEFFICIENTS, SHAPE_SIZE
+from fitting.relief import no_relief
 from fitting.skeleton import POSE_INDEX, POSTURE, STANDING
 
 _KEPT_VIEWS = 8
@@ -43,6 +44,7 @@ class Estimate:
     strain: float
     frames: float
     hint: str | None = None  # set if no view was usable
+    relief: F32 = field(default_factory=no_relief)
 
 
 def strain(fit: BodyFit) -> float:
@@ -59,6 +61,7 @@ class Pool:
         self._weight = self._squared_weight = self._strain = 0.0
         self._precision = np.zeros((COEFFICIENTS, COEFFICIENTS))
         self._information = np.zeros(COEFFICIENTS)
+        self._relief = no_relief()
         for fit in fits:
             self.add(fit)
 
@@ -72,6 +75,7 @@ class Pool:
         self._strain += weight * fit_strain
         self._precision += precision
         self._information += precision @ fit.coefficients
+        self._relief += weight * fit.relief
 
     def estimate(self) -> Estimate:
         inverse, weight = np.linalg.inv(self._precision), self._weight
@@ -80,6 +84,7 @@ class Pool:
             inverse * weight,
             self._strain / weight,
             weight**2 / self._squared_weight,
+            relief=self._relief / weight,
         )
 
 

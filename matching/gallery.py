@@ -2,7 +2,7 @@
 
 import sqlite3
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -35,6 +35,7 @@ class Enrolment:
     template: NDArray[np.float32]
     views: tuple[View, ...]
     model_id: str
+    relief: NDArray[np.float32] | None = None
 
 
 @dataclass(frozen=True)
@@ -48,15 +49,18 @@ class Record:
     model_id: str
     template: bytes | None
     views: tuple[tuple[bytes, bytes], ...]
+    relief: bytes | None = None
 
     @classmethod
     def of(cls, enrolment: Enrolment, enrolled_at: str) -> "Record":
         views = tuple((view.cloud, _to_blob(view.coefficients, 1)) for view in enrolment.views)
-        return cls(enrolled_at, enrolment.model_id, _to_blob(enrolment.template, 1), views)
+        relief = None if enrolment.relief is None else _to_blob(enrolment.relief, 1)
+        return cls(enrolled_at, enrolment.model_id, _to_blob(enrolment.template, 1), views, relief)
 
     def enrolment(self) -> Enrolment:
         views = tuple(View(cloud, _from_blob(coefficients)) for cloud, coefficients in self.views)
-        return Enrolment(_from_blob(self.template or b""), views, self.model_id)
+        relief = _from_blob(self.relief) if self.relief else None
+        return Enrolment(_from_blob(self.template or b""), views, self.model_id, relief)
 
     def is_among(self, others: Iterable["Record"]) -> bool:
         """By its clouds, which a refit leaves alone."""
@@ -164,13 +168,10 @@ class Gallery:
         values = _from_blob(b"".join(template for _, template in rows))
         return [name for name, _ in rows], values.reshape(len(rows), -1 if rows else 0)
 
-    def enrolments(self) -> Iterator[tuple[str, Enrolment]]:
-        """The rows of `templates`, with their views. Writers wait until the iteration ends."""
-        query = "SELECT id, name, template FROM enrolments WHERE template IS NOT NULL ORDER BY id"
+    def reliefs(self, name: str) -> list[NDArray[np.float32]]:
+        query = "SELECT heights FROM enrolments JOIN reliefs ON enrolment = id WHERE name = ?"
         with reading(self.path) as database:
-            model_id = _model_id(database) or ""
-            for row, name, template in database.execute(query):
-                yield name, Enrolment(_from_blob(template), _views(database, row), model_id)
+            return [_from_blob(heights) for (heights,) in database.execute(query, (name,))]
 
     def records(self, names: Iterable[str] | None = None) -> dict[str, list[Record]]:
         """All that is stored of these people, or of everybody."""
@@ -229,6 +230,7 @@ class Gallery:
             if _model_id(database) in (None, model_id):  # another process got there first
                 return
             database.execute("UPDATE enrolments SET template = NULL")
+            database.execute("DELETE FROM reliefs")
             for row, name in database.execute("SELECT id, name FROM enrolments ORDER BY id").fetchall():
                 if (enrolment := remake(name, _views(database, row))) is not None:
                     _store(database, row, Record.of(enrolment, ""), model_id)
@@ -253,11 +255,12 @@ def _views(database: sqlite3.Connection, row: int) -> tuple[View, ...]:
 
 def _records(database: sqlite3.Connection, name: str) -> list[Record]:
     model_id = _model_id(database) or ""
-    enrolments = "SELECT id, enrolled_at, template FROM enrolments WHERE name = ? ORDER BY id"
+    enrolments = """SELECT id, enrolled_at, template, heights FROM enrolments
+                    LEFT JOIN reliefs ON enrolment = id WHERE name = ? ORDER BY id"""
     views = "SELECT cloud, coefficients FROM views WHERE enrolment = ? ORDER BY id"
     return [
-        Record(enrolled_at, model_id, template, tuple(database.execute(views, (row,))))
-        for row, enrolled_at, template in database.execute(enrolments, (name,))
+        Record(enrolled_at, model_id, template, tuple(database.execute(views, (row,))), relief)
+        for row, enrolled_at, template, relief in database.execute(enrolments, (name,))
     ]
 
 
@@ -275,6 +278,8 @@ def _store(database: sqlite3.Connection, row: int, record: Record, model_id: str
     if record.model_id != model_id or (other and record.template and other[0] != len(record.template)):
         raise InputError(f"the gallery holds templates of another body model ({model_id})")
     database.execute("UPDATE enrolments SET template = ? WHERE id = ?", (record.template, row))
+    if record.template and record.relief:
+        database.execute("INSERT INTO reliefs VALUES (?, ?)", (row, record.relief))
     database.execute("DELETE FROM views WHERE enrolment = ?", (row,))
     database.executemany(
         "INSERT INTO views (enrolment, cloud, coefficients) VALUES (?, ?, ?)",

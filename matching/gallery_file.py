@@ -34,6 +34,9 @@ _TABLES = (
         id INTEGER PRIMARY KEY, enrolment INTEGER NOT NULL REFERENCES enrolments ON DELETE CASCADE,
         coefficients BLOB NOT NULL, cloud BLOB NOT NULL)""",
     "CREATE INDEX views_by_enrolment ON views (enrolment)",
+    # Apart, so that reading every template does not read these too.
+    """CREATE TABLE reliefs (
+        enrolment INTEGER PRIMARY KEY REFERENCES enrolments ON DELETE CASCADE, heights BLOB NOT NULL)""",
     "CREATE TABLE state (revision INTEGER NOT NULL, model_id TEXT)",
     "INSERT INTO state VALUES (0, NULL)",
     "CREATE TABLE metric (rows INTEGER NOT NULL, matrix BLOB NOT NULL, last_view INTEGER NOT NULL)",

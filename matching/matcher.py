@@ -50,7 +50,7 @@ class Matcher:
         revision = self._gallery.revision()
         if self._loaded is None or self._loaded[0] != revision:
             metric = load_metric().with_projection(self._gallery.metric())
-            self._loaded = revision, Roster(*self._gallery.templates(), metric)
+            self._loaded = revision, Roster(*self._gallery.templates(), metric, self._gallery.reliefs)
         return self._loaded[1]
 
 

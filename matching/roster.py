@@ -1,28 +1,47 @@
 """The enrolled people in memory, ready to be searched."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
 
+from fitting import relief
 from fitting.kinematics import F32, F64
 from fitting.model import COEFFICIENTS
 from matching.decision import Candidate
 from matching.evidence import Estimate
-from matching.scoring import Metric
+from matching.scoring import Metric, either
+
+Rows = NDArray[np.intp]
+Reliefs = Callable[[str], Sequence[F32]]
+"""The reliefs of one person's enrolments. They are large, so only the contenders' are asked for."""
 
 _SHORTLIST = 256  # enrolments that get the full score
+_SHORTLIST_AXES = 32
+_CONTENDERS, _CONTENDING_WITHIN = 8, 12.0
+_RELIEF_WEIGHT = 30.0
+_SAME_OUTFIT_LEEWAY = 3.0
 
 
 class Roster:
-    def __init__(self, names: Sequence[str], templates: F32 | F64, metric: Metric) -> None:
+    def __init__(
+        self, names: Sequence[str], templates: F32 | F64, metric: Metric, reliefs: Reliefs = lambda _: ()
+    ) -> None:
         self.metric = metric
         self._index = {name: index for index, name in enumerate(dict.fromkeys(names))}
         self.people = list(self._index)
         self._owners = np.array([self._index[name] for name in names], np.intp)
         self._counts = np.bincount(self._owners)
+        self._most_enrolments = int(self._counts.max(initial=0))
         self._templates = templates.reshape(len(names), COEFFICIENTS)
-        self._bodyprints = metric.other_outfit.bodyprint(self._templates).astype(np.float32)
-        self._half_norms = np.square(self._bodyprints).sum(axis=1) / 2
+        self._sketch = metric.other_outfit.bodyprint(np.eye(COEFFICIENTS))[:, :_SHORTLIST_AXES].astype(
+            np.float32
+        )
+        self._sketches = self._sketch.T @ self._templates.astype(np.float32, copy=False).T
+        self._half_norms = np.square(self._sketches).sum(axis=0) / 2
+        self._reliefs = lru_cache(maxsize=_SHORTLIST)(reliefs)
 
     def __contains__(self, name: str) -> bool:
         return name in self._index
@@ -30,19 +49,45 @@ class Roster:
     def score(self, estimate: Estimate, name: str) -> float:
         return self._rank(estimate, np.flatnonzero(self._owners == self._index[name]), 1)[0].score
 
-    def search(self, estimate: Estimate, top: int) -> tuple[Candidate, ...]:
-        """The best people first."""
-        rows, wanted = np.arange(len(self._owners)), max(_SHORTLIST, top * int(self._counts.max(initial=0)))
-        if len(rows) > wanted:
-            probe = self.metric.other_outfit.bodyprint(estimate.coefficients).astype(np.float32)
-            rows = np.argpartition(self._half_norms - self._bodyprints @ probe, wanted)[:wanted]
+    def search(self, estimate: Estimate, top: int, without: str | None = None) -> tuple[Candidate, ...]:
+        """The best people first, as if `without` were not enrolled."""
+        wanted = max(_SHORTLIST, top * self._most_enrolments)
+        if len(self._owners) > wanted:
+            probe = estimate.coefficients.astype(np.float32) @ self._sketch
+            rows = np.argpartition(self._half_norms - probe @ self._sketches, wanted)[:wanted]
+        else:
+            rows = np.arange(len(self._owners))
+        if without in self._index:
+            rows = rows[self._owners[rows] != self._index[without]]
         return self._rank(estimate, rows, top) if len(rows) else ()
 
-    def _rank(self, estimate: Estimate, rows: np.ndarray, top: int) -> tuple[Candidate, ...]:
+    def _rank(self, estimate: Estimate, rows: Rows, top: int) -> tuple[Candidate, ...]:
         """Enrolments are averaged before the logarithm, so enrolling often lets no more strangers in."""
         people, owner = np.unique(self._owners[rows], return_inverse=True)
+        same, other = self.metric.scores_by_ruler(estimate, self._templates[rows])
         totals = np.full(len(people), -np.inf)
-        np.logaddexp.at(totals, owner, self.metric.scores(estimate, self._templates[rows]))
+        np.logaddexp.at(totals, owner, either(same, other))
         totals -= np.log(self._counts[people])
+        contenders = np.argsort(-totals, kind="stable")[:_CONTENDERS]
+        contenders = contenders[totals[contenders] > totals.max() - _CONTENDING_WITHIN]
+        if len(contenders) > 1:
+            mismatches = self._mismatches(estimate, people[contenders])
+            # Relief is mostly clothes, so it counts as far as the probe seems to wear an enrolled outfit.
+            weight = _RELIEF_WEIGHT * expit(same.max() - other.max() + _SAME_OUTFIT_LEEWAY)
+            totals[contenders] = _settled(totals[contenders], weight * mismatches)
         best = np.argsort(-totals, kind="stable")[:top]
         return tuple(Candidate(self.people[people[index]], float(totals[index])) for index in best)
+
+    def _mismatches(self, estimate: Estimate, people: Rows) -> F64:
+        """Each person's least. All are equal if anybody's relief is missing."""
+        enrolled = [self._reliefs(self.people[person]) for person in people]
+        if not all(enrolled):
+            return np.zeros(len(people))
+        heights, starts = np.concatenate(enrolled), np.cumsum([0, *map(len, enrolled[:-1])])
+        return np.asarray(np.minimum.reduceat(relief.mismatches(estimate.relief, heights), starts))
+
+
+def _settled(scores: F64, penalties: F64) -> F64:
+    """Whoever wins after the penalties keeps their score. No score rises, so no stranger gains by it."""
+    winner = (scores - penalties).argmax()
+    return np.asarray(scores - np.maximum(penalties - penalties[winner], 0))

@@ -34,12 +34,12 @@ class Metric:
     strangers: F32
 
     def scores(self, estimate: Estimate, templates: F32 | F64) -> F64:
-        """Against each row of enrolled coefficients. Either ruler may find the likeness."""
-        scores = [
-            ruler.features(estimate, templates) @ ruler.weights
-            for ruler in (self.same_outfit, self.other_outfit)
-        ]
-        return np.asarray(np.logaddexp(scores[0], scores[1]) - np.log(2))
+        """Against each row of enrolled coefficients."""
+        return either(*self.scores_by_ruler(estimate, templates))
+
+    def scores_by_ruler(self, estimate: Estimate, templates: F32 | F64) -> list[F64]:
+        rulers = self.same_outfit, self.other_outfit
+        return [ruler.features(estimate, templates) @ ruler.weights for ruler in rulers]
 
     def threshold(self, rate: float) -> float:
         """The score that one stranger reaches against one person with that chance."""
@@ -57,6 +57,11 @@ class Metric:
         for ruler in (self.same_outfit, self.other_outfit):
             arrays |= {f"{type(ruler).__name__}.{name}": array for name, array in vars(ruler).items()}
         np.savez_compressed(METRIC_PATH, strangers=self.strangers.astype(np.float16), **arrays)
+
+
+def either(same_outfit: F64, other_outfit: F64) -> F64:
+    """Either ruler may find the likeness, which doubles a stranger's chance."""
+    return np.asarray(np.logaddexp(same_outfit, other_outfit) - np.log(2))
 
 
 @cache

@@ -4,7 +4,7 @@ import numpy as np
 
 from fitting.guess_format import SURFACE_KEYPOINTS
 from fitting.kinematics import F32, F64, Ints
-from fitting.model import BASIS_STEP, MODEL_PATH, OUTFIT_SIZE, SHAPE_SIZE
+from fitting.model import BASIS_STEP, MODEL_PATH, OUTFIT_SIZE, SHAPE_SIZE, SKIN_POINTS
 from fitting.rig import Rig, unit
 from fitting.skeleton import JOINT, JOINTS
 from training.anny_source import strongest_weights
@@ -14,7 +14,6 @@ from training.simulator.outfits import Person, dress
 from training.simulator.poses import draw_pose, draw_stance
 
 SEED = 0
-_SKIN_POINTS = 3000
 _OUTFITS = 600
 _POSES = 1500
 
@@ -85,11 +84,11 @@ def surface_points(rig: Rig, vertices: F32, joints: F64, rng: np.random.Generato
     areas[((rig.parts == JOINT["head"]) & (outward < 0.2))[rig.faces].any(axis=1)] = (
         0  # mouth and eye sockets
     )
-    corners = rig.faces[rng.choice(len(areas), 20 * _SKIN_POINTS, p=areas / areas.sum())]
+    corners = rig.faces[rng.choice(len(areas), 20 * SKIN_POINTS, p=areas / areas.sum())]
     shares = rng.dirichlet(np.ones(3), len(corners))
     candidates = np.einsum("pc,pcx->xp", shares, vertices[corners])
     chosen, nearest = [], np.full(len(corners), np.inf)
-    for _ in range(_SKIN_POINTS):
+    for _ in range(SKIN_POINTS):
         chosen.append(int(nearest.argmax()))
         nearest = np.minimum(nearest, ((candidates - candidates[:, chosen[-1:]]) ** 2).sum(axis=0))
     keypoints = np.array([[rig.landmarks[name]] * 3 for name in SURFACE_KEYPOINTS], np.int32)

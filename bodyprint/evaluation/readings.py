@@ -19,21 +19,24 @@ from capture.zone import Zone
 from fitting.fitter import Fitter
 from fitting.kinematics import F32, F64
 from fitting.model import load_model
+from fitting.relief import heights
 from fitting.scans.upright import upright
 from matching.enrolment import gallery_rows
 from matching.evidence import Estimate, Evidence
 
 Frames = Literal["first", "middle", "all"]
+_ARRAYS = ("templates", "reliefs", "views", "seen", "fitted")
 _INSTANT_S = 0.001
 _OUTLINE_POINTS = 7  # every so-manyth vertex is enough to draw a fit
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """`templates` and `views` are what enrolment would keep. `seen` and `fitted` are points for drawing."""
+    """`templates`, `reliefs` and `views` are what enrolment keeps. `seen` and `fitted` are for drawing."""
 
     estimate: Estimate
     templates: F32
+    reliefs: F32
     views: F32
     seen: F32
     fitted: F32
@@ -65,7 +68,7 @@ def _read(path: Path, frames: Frames, options: SourceOptions, zone: Zone, enroll
     if (found := reading_of(subject.evidence)) and (scan := subject.scan):
         templates = np.array([row.template for row in rows]) if rows else found.templates
         seen, fitted = (upright(points, scan.pose) for points in (scan.scan.vertices, scan.vertices))
-        return Reading(found.estimate, templates, templates, *_thinned(seen, fitted))
+        return Reading(found.estimate, templates, found.reliefs[:0], templates, *_thinned(seen, fitted))
     return found
 
 
@@ -93,6 +96,7 @@ def reading_of(evidence: Evidence) -> Reading | None:
     return Reading(
         estimate,
         estimate.coefficients[None].astype(np.float32),
+        heights(estimate.relief)[None],
         views,
         *_thinned(best.cloud.points(), fitted),
     )
@@ -121,14 +125,7 @@ def _save(path: Path, reading: Reading | None) -> None:
     if reading is None:
         return np.savez(path)
     pooled: dict[str, Any] = vars(reading.estimate) | {"hint": reading.estimate.hint or ""}
-    np.savez(
-        path,
-        templates=reading.templates,
-        views=reading.views,
-        seen=reading.seen,
-        fitted=reading.fitted,
-        **pooled,
-    )
+    np.savez(path, **{name: getattr(reading, name) for name in _ARRAYS}, **pooled)
 
 
 def _load(path: Path) -> Reading | None:
@@ -136,5 +133,5 @@ def _load(path: Path) -> Reading | None:
         if not stored.files:
             return None
         scalars = float(stored["strain"]), float(stored["frames"]), str(stored["hint"]) or None
-        estimate = Estimate(stored["coefficients"], stored["covariance"], *scalars)
-        return Reading(estimate, stored["templates"], stored["views"], stored["seen"], stored["fitted"])
+        estimate = Estimate(stored["coefficients"], stored["covariance"], *scalars, stored["relief"])
+        return Reading(estimate, *(stored[name] for name in _ARRAYS))

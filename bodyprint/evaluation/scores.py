@@ -1,5 +1,6 @@
 """From readings to the figures of an evaluation."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from bodyprint.evaluation.manifest import Entry
 from bodyprint.evaluation.readings import Reading
 from capture.errors import InputError
-from fitting.kinematics import F64
+from fitting.kinematics import F32, F64
 from fitting.model import COEFFICIENTS
 from matching import retrieval, verdict
 from matching.adaptation import adapt, adapt_in_turn
@@ -80,11 +81,11 @@ def score(rows: list[Row], metric: Metric, stranger_rate: float, seed: int) -> E
     testable = np.array([any(names != person) for person in truth])
     as_strangers = np.array(
         [
-            bool(others := tuple(candidate for candidate in candidates if candidate.name != person))
-            and estimate is not None
+            estimate is not None
+            and bool(others := roster.search(estimate, len(roster.people), without=person))
             and verdict.judge(estimate, others, metric.threshold(stranger_rate / len(others)), 1).name
             is not None
-            for estimate, candidates, person in zip(estimates, ranked, truth, strict=True)
+            for estimate, person in zip(estimates, truth, strict=True)
         ]
     )
     tally, hits = _Tally(truth, seed), retrieval.ranked_hits(scores, genuine)
@@ -104,7 +105,7 @@ def score(rows: list[Row], metric: Metric, stranger_rate: float, seed: int) -> E
 
 
 def _roster(rows: list[Row], metric: Metric) -> Roster:
-    names, templates = [], []
+    names, templates, reliefs = [], [], defaultdict[str, list[F32]](list)
     for entry, reading in rows:
         if entry.role == "enroll":
             if reading is None or reading.estimate.hint:
@@ -112,7 +113,8 @@ def _roster(rows: list[Row], metric: Metric) -> Roster:
                 raise InputError(f"{entry.source} cannot be enrolled ({cause})")
             names += [entry.person] * len(reading.templates)
             templates += list(reading.templates)
-    return Roster(names, np.array(templates), metric)
+            reliefs[entry.person] += list(reading.reliefs)
+    return Roster(names, np.array(templates), metric, reliefs.__getitem__)
 
 
 def _equal_error(scores: F64, genuine: retrieval.Hits, weights: F64) -> float:

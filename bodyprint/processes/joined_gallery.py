@@ -18,6 +18,9 @@ class JoinedGallery(Gallery):
     def revision(self) -> int:
         return super().revision() ^ self._volunteers.revision()
 
+    def reliefs(self, name: str) -> list[NDArray[np.float32]]:
+        return super().reliefs(name) + self._volunteers.reliefs(name)
+
     def templates(self) -> tuple[list[str], NDArray[np.float32]]:
         (names, rows), (more_names, more_rows) = super().templates(), self._volunteers.templates()
         if not (names and more_names):

@@ -50,7 +50,7 @@ class People:
         self._volunteers.remove(name)
 
     def keep(self, name: str) -> None:
-        enrolments = [enrolment for owner, enrolment in self._volunteers.enrolments() if owner == name]
+        enrolments = [record.enrolment() for record in self._volunteers.records([name])[name]]
         Recogniser(self._stored.path).add(name, enrolments)
         self.forget(name)
 

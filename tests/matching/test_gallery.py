@@ -1,4 +1,5 @@
 import multiprocessing
+import resource
 import sqlite3
 from contextlib import closing
 
@@ -14,7 +15,7 @@ from matching.gallery import Enrolment, Gallery, View, clean_name
 def enrolment(seed, model_id="first", size=60, cloud_bytes=3000):
     random = np.random.default_rng(seed)
     views = tuple(View(random.bytes(cloud_bytes), random.random(size, np.float32)) for _ in range(2))
-    return Enrolment(random.random(size, np.float32), views, model_id)
+    return Enrolment(random.random(size, np.float32), views, model_id, random.random(30, np.float32))
 
 
 @pytest.fixture
@@ -23,13 +24,26 @@ def gallery(tmp_path):
 
 
 def test_reading_a_missing_gallery_creates_nothing(gallery):
-    assert gallery.people() == [] and list(gallery.enrolments()) == []
+    assert gallery.people() == [] and gallery.records() == {}
     assert gallery.templates()[1].shape == (0, 0)
     assert gallery.revision() == 0 and gallery.metric() is None and gallery.is_empty()
     gallery.refit("second", lambda name, views: None)
     with pytest.raises(InputError, match="nobody named 'Ada'"):
         gallery.remove("Ada")
     assert not gallery.path.parent.exists()
+
+
+@pytest.mark.parametrize("spare_bytes", [0, 5000, 60_000])
+def test_a_full_disk_loses_nothing_that_was_stored(gallery, spare_bytes):
+    gallery.add("Ada", [enrolment(0)])
+    before, limits = gallery.records(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (gallery.path.stat().st_size + spare_bytes, limits[1]))
+    try:
+        with pytest.raises(InputError, match="disk"):
+            gallery.add("Bo", [enrolment(1), enrolment(2, cloud_bytes=100_000)])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert gallery.records() == before
 
 
 def test_what_is_added_reads_back_and_is_private(gallery):
@@ -40,7 +54,11 @@ def test_what_is_added_reads_back_and_is_private(gallery):
     assert names == ["Bo", "Bo", "Ada"]
     np.testing.assert_array_equal(templates, [each.template for each in added])
     assert [(person.name, person.enrolments) for person in gallery.people()] == [("Ada", 1), ("Bo", 2)]
-    for (_, stored), original in zip(gallery.enrolments(), added, strict=True):
+    np.testing.assert_array_equal(gallery.reliefs("Bo"), [each.relief for each in added[:2]])
+    records = gallery.records()
+    for record, original in zip(records["Bo"] + records["Ada"], added, strict=True):
+        stored = record.enrolment()
+        np.testing.assert_array_equal(stored.relief, original.relief)
         assert [view.cloud for view in stored.views] == [view.cloud for view in original.views]
         np.testing.assert_array_equal(stored.views[1].coefficients, original.views[1].coefficients)
     assert gallery.path.stat().st_mode & 0o777 == 0o600
@@ -115,7 +133,7 @@ def test_refitting_keeps_the_views_that_the_new_model_cannot_use(gallery):
     assert [person.enrolments for person in gallery.people()] == [1, 0] and gallery.metric() is None
 
     gallery.refit("third", lambda name, views: Enrolment(np.ones(3, np.float32), views, "third"))
-    assert dict(gallery.enrolments())["Bo"].views[0].cloud == enrolment(1).views[0].cloud
+    assert gallery.records()["Bo"][0].enrolment().views[0].cloud == enrolment(1).views[0].cloud
 
 
 def test_an_interrupted_refit_changes_nothing(gallery):

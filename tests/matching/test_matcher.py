@@ -114,6 +114,20 @@ def test_evidence_keeps_few_views_however_long_the_track(visit):
     np.testing.assert_allclose(Evidence(fits).shape, Evidence(visit(0)).shape, atol=1e-6)
 
 
+def test_relief_settles_between_equal_shapes_and_raises_no_score(visit):
+    own, other = (make_enrolment(Evidence(visit(person, 0))) for person in (0, 1))
+    probe, people = (
+        Evidence(visit(0)).estimate(),
+        (["twin", "own"], np.array([own.template] * 2), load_metric()),
+    )
+    by_shape = Roster(*people).search(probe, 2)
+    roster = Roster(*people, {"own": [other.relief, own.relief], "twin": [other.relief]}.get)
+    first, second = roster.search(probe, 2)
+    assert (first.name, first.score) == ("own", by_shape[0].score) and second.score < first.score - 1
+    assert roster.search(probe, 2, without="own")[0].score == pytest.approx(first.score)
+    assert Roster(*people, {"own": [own.relief], "twin": []}.get).search(probe, 2) == by_shape
+
+
 def test_a_large_gallery_finds_the_same_person(gallery, visit):
     people, templates = gallery.templates()
     crowd = np.random.default_rng(0).normal(0, 0.6, (5000, templates.shape[1]))
