@@ -23,15 +23,19 @@ from bodyprint.cli.options import (
     units_per_metre,
 )
 from bodyprint.cli.output import emit
+from bodyprint.cli.viewing import NoBrowser, Port, View, exhibition
 from bodyprint.failures import encodable
+from capture.errors import InputError
 
 if TYPE_CHECKING:
     from bodyprint.description import BodyDescription
     from bodyprint.subject import Progress
+    from bodyprint.viewer.exhibit import Exhibit
     from capture.sources import SourceOptions
     from fitting.scans.fit import ScanFit
 
 Record = dict[str, Any]
+Shown = tuple[Record, "Exhibit | None"]
 Picture = Annotated[bool, Option("--picture", help="With --out, draw a .png as well.")]
 
 
@@ -74,16 +78,25 @@ def fit(
         ),
     ] = None,
     picture: Picture = False,
+    view: View = False,
+    port: Port = None,
+    no_browser: NoBrowser = False,
     gallery: GalleryPath = None,
     zone: ZoneText = None,
     jobs: Jobs = 1,
     as_json: AsJson = False,
 ) -> None:
     """Fit the body model to each source's main body, and measure it."""
+    if view and each_frame:
+        raise InputError(
+            "--view shows one fit for each source. `bodyprint run SOURCE --view` shows every frame."
+        )
     stems = export_stems(sources, out, picture=picture)
     recogniser(gallery, zone)  # bad options, and any refit, come before the first source
 
-    def work(source: str, progress: "Progress | None") -> Iterator[Record]:
+    def work(source: str, progress: "Progress | None") -> Iterator[Shown]:
+        from bodyprint.viewer.exhibit import fit_exhibit
+
         here, given = recogniser(gallery, zone), (source, options, progress)
         for body in here.fit_each_frame(*given) if each_frame else [here.fit(*given)]:
             record = {
@@ -106,10 +119,12 @@ def fit(
                     record,
                     picture,
                 )
-            yield record
+            yield record, fit_exhibit(encodable(Path(source).name), body) if view else None
 
-    for source, record in each_result("Fitting", sources, work, jobs, as_json):
-        emit(as_json, record, _fit_text(source, record, brief=each_frame))
+    with exhibition(view, port, no_browser, len(sources)) as exhibits:
+        for source, (record, exhibit) in each_result("Fitting", sources, work, jobs, as_json):
+            emit(as_json, record, _fit_text(source, record, brief=each_frame))
+            exhibits += filter(None, [exhibit])
 
 
 def landmarks(
@@ -122,6 +137,9 @@ def landmarks(
         Option(metavar="DIR", help="Write the marked scan and the result as STEM_landmarks.ply and .json."),
     ] = None,
     picture: Picture = False,
+    view: View = False,
+    port: Port = None,
+    no_browser: NoBrowser = False,
     depth_scale: DepthScale = None,
     units: Units = None,
     jobs: Jobs = 1,
@@ -133,9 +151,10 @@ def landmarks(
     stems = export_stems(scans, out, "_landmarks", picture)
     options = SourceOptions(depth_scale=units_per_metre(units, depth_scale))
 
-    def work(source: str, _: "Progress | None") -> Iterator[Record]:
+    def work(source: str, _: "Progress | None") -> Iterator[Shown]:
         from bodyprint.compiling import announce_compilation
         from bodyprint.scans import analyse_scan
+        from bodyprint.viewer.exhibit import scan_exhibit
 
         announce_compilation()
         found = analyse_scan(source, options)
@@ -151,10 +170,12 @@ def landmarks(
             record["geodesic_m"] = found.geodesic_distances().round(4).tolist()
         if out:
             _export_landmarks(str(stems[source]), found, record, picture)
-        yield record
+        yield record, scan_exhibit(encodable(Path(source).name), found) if view else None
 
-    for source, record in each_result("Finding landmarks", scans, work, jobs, as_json):
-        emit(as_json, record, _landmarks_text(source, record))
+    with exhibition(view, port, no_browser, len(scans)) as exhibits:
+        for source, (record, exhibit) in each_result("Finding landmarks", scans, work, jobs, as_json):
+            emit(as_json, record, _landmarks_text(source, record))
+            exhibits += filter(None, [exhibit])
 
 
 def _export_fit(stem: str, body: "BodyDescription", record: Record, picture: bool) -> None:

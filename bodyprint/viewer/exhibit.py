@@ -1,8 +1,8 @@
 """A scan or a cloud to be looked at, with whatever was found on it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from fitting.kinematics import F64
 from fitting.model import load_model
 from fitting.skeleton import SIDES, joints_named
+
+if TYPE_CHECKING:
+    from bodyprint.description import BodyDescription
+    from fitting.scans.fit import ScanFit
 
 Floats = NDArray[np.floating[Any]]
 
@@ -72,3 +76,23 @@ class Exhibit:
 def _unit(vector: F64, otherwise: F64) -> F64:
     chosen = vector if np.linalg.norm(vector) > 1e-6 else otherwise
     return np.asarray(chosen / np.linalg.norm(chosen))
+
+
+def scan_exhibit(title: str, found: "ScanFit") -> Exhibit:
+    landmarks = [(f"{each.side or ''} {each.label}".strip(), each.position_m) for each in found.landmarks]
+    facts = {"residual": f"{found.residual_mm:.1f} mm"} | ({"unreliable": found.hint} if found.hint else {})
+    scan = found.scan
+    return Exhibit(
+        title, scan.vertices, scan.faces, found.heat.at("middle"), landmarks, found.mesh()[0], facts=facts
+    )
+
+
+def fit_exhibit(title: str, body: "BodyDescription") -> Exhibit:
+    facts = {
+        "stature": f"{body.measurements_mm['stature'] / 10:.0f} cm",
+        "residual": f"{body.residual_mm:.1f} mm",
+    }
+    facts |= {"unreliable": body.hint} if body.hint else {}
+    if body.scan:
+        return replace(scan_exhibit(title, body.scan), facts=facts)
+    return Exhibit(title, body.points(), fitted=body.mesh()[0], facts=facts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from socket import socket
 
 import numpy as np
 import viser
@@ -14,7 +15,7 @@ from bodyprint.viewer.callouts import callouts
 from bodyprint.viewer.cutting import Piece
 from bodyprint.viewer.exhibit import Exhibit
 from bodyprint.viewer.folder import private_folder
-from bodyprint.viewer.gate import Gate, listen
+from bodyprint.viewer.gate import Gate
 from bodyprint.viewer.mannequin import load_mannequin
 from bodyprint.viewer.overlay import Overlay, Place, Projector
 from bodyprint.viewer.palette import Colour
@@ -31,9 +32,9 @@ _MOST_POINTS = 200_000
 _TICK_S = 1 / 30
 
 
-def show_exhibits(exhibits: Sequence[Exhibit], port: int | None = None, browse: bool = True) -> None:
+def show_exhibits(exhibits: Sequence[Exhibit], listener: socket, browse: bool = True) -> None:
     """Serves the page from this process, until Ctrl-C."""
-    with suppress(KeyboardInterrupt), listen(port) as listener, private_folder() as folder:
+    with suppress(KeyboardInterrupt), private_folder() as folder:
         gate = Gate(listener.getsockname()[1])
         server = Server(listener, gate)
         try:

@@ -8,6 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.viewer_client import Client
+from benchmarks.viewer_driver import viewing
 from bodyprint import Recogniser, analyse_scan
 from bodyprint.bundled import VISIT
 from bodyprint.ply import write_ply
@@ -105,3 +107,13 @@ def test_depth_commands_never_load_open3d():
     subprocess.run(
         [sys.executable, "-c", f"import sys, {imports}; assert 'open3d' not in sys.modules"], check=True
     )
+
+
+@pytest.mark.parametrize(("command", "source"), [("landmarks", "ada.ply"), ("fit", "ada.mcap")])
+def test_the_page_shows_the_good_sources(files, tmp_path, command, source):
+    arguments = command, files / source, files / "missing.ply"
+    with viewing(tmp_path / "log", *arguments) as (run, url), closing(Client(url)) as page:
+        page.sees(source)
+        page.sees("residual")
+        run.terminate()
+        assert run.wait(30) == 2
