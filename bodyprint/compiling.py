@@ -1,6 +1,9 @@
 """numba compiles on first use, then keeps a cache: explain the wait, and have it before frames come."""
 
 import logging
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -9,31 +12,38 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bodyprint.bundled import enrolment_recordings
+from bodyprint.threads import ONE_THREAD
 from capture.cloud import BodyCloud
-from capture.segmenter import Segmenter
+from capture.frame import DepthFrame
 from capture.sources import open_source
 
-if TYPE_CHECKING:  # the capture process has no use for it
+if TYPE_CHECKING:  # each process loads only its own stage
     from fitting.fitter import Fitter
 
-FIRST_RUN = "First run: compiling for this machine. That can take a minute, and happens only once."
+FIRST_RUN = "First run: compiling for this machine. That takes about 20 seconds, and happens only once."
 
 _SHOULDER_TO_SHOULDER = 52  # pixels
+_BODY_DEPTH_MM = 300
 _log = logging.getLogger("bodyprint")
 
 
 @cache
-def announce_compilation() -> None:
-    """Logs FIRST_RUN if this process goes on to compile anything. Loading from the cache does not count."""
+def announce_compilation(share_out: bool = False) -> None:
+    """Logs FIRST_RUN if this process goes on to compile anything. Loading from the cache does not count.
+
+    With `share_out`, another core then compiles the fitter while this one is busy with the segmenter.
+    """
     from numba.core import event
 
     class Announcer(event.Listener):
         announced = False
 
-        def on_start(self, _: Any) -> None:
+        def on_start(self, started: Any) -> None:
             if not self.announced:
                 self.announced = True
                 _log.warning(FIRST_RUN)
+                if share_out and started.data["dispatcher"].py_func.__module__.startswith("capture."):
+                    _compile_elsewhere()
 
         def on_end(self, _: Any) -> None:
             pass
@@ -41,12 +51,18 @@ def announce_compilation() -> None:
     event.register("numba:compile", Announcer())  # type: ignore[no-untyped-call]
 
 
+def warm_up(fitter: "Fitter") -> None:
+    """For a process that runs both stages."""
+    announce_compilation(share_out=True)
+    warm_up_segmenter()
+    warm_up_fitter(fitter)
+
+
 def warm_up_segmenter() -> list[BodyCloud]:
     """Loads the kernels by segmenting a few bundled frames."""
-    announce_compilation()
-    segmenter = Segmenter()
-    with open_source(str(next(iter(enrolment_recordings().values())))) as source:
-        *frames, last = islice(source, 3)
+    from capture.segmenter import Segmenter
+
+    segmenter, (*frames, last) = Segmenter(), _bundled_frames(3)
     clouds = [cloud for frame in frames for cloud in segmenter.step(frame)]
     headless = last.depth_mm.copy()  # a track that loses its head has a kernel of its own
     headless[: len(headless) // 2] = 0
@@ -59,8 +75,28 @@ def warm_up_segmenter() -> list[BodyCloud]:
 
 
 def warm_up_fitter(fitter: "Fitter") -> None:
-    clouds = warm_up_segmenter()
-    for cloud in clouds:
-        fitter.track(cloud)
-    for cloud in clouds:
-        fitter.forget(cloud.track)
+    """On a bundled person cut out roughly, which needs no segmenter."""
+    (frame,) = _bundled_frames(1)
+    depth, (rows, columns) = frame.depth_mm, frame.depth_mm.shape
+    middle = depth[rows // 2, columns // 3 : -columns // 3]
+    near = np.abs(depth.astype(int) - middle[middle > 0].min()) < _BODY_DEPTH_MM
+    near[:, : columns // 3] = near[:, -columns // 3 :] = False
+    fitter.fit(BodyCloud(depth * near, near & False, (0, 0), frame.lens, (0.0, -1.0, 0.0), 1.0, 0, 0, 0.0))
+
+
+def _bundled_frames(count: int) -> list[DepthFrame]:
+    with open_source(str(next(iter(enrolment_recordings().values())))) as source:
+        return list(islice(source, count))
+
+
+def _compile_elsewhere() -> None:
+    quiet = subprocess.DEVNULL
+    command = [sys.executable, "-P", "-m", __name__]
+    subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, env=os.environ | ONE_THREAD)
+
+
+if __name__ == "__main__":
+    from fitting import fitter
+
+    warm_up_fitter(fitter.Fitter())
+    warm_up_segmenter()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from bodyprint.compiling import announce_compilation, warm_up_fitter
+from bodyprint.compiling import announce_compilation, warm_up
 from bodyprint.defaults import LIVE_PATIENCE_S, LIVE_SOURCE, STRANGER_RATE, TOP_CANDIDATES
 from bodyprint.description import BodyDescription, describe
 from bodyprint.events import Event, Summary
@@ -57,7 +57,7 @@ class Recogniser:
         stranger_rate: float = STRANGER_RATE,
         zone: Zone = DEFAULT_ZONE,
     ) -> None:
-        announce_compilation()
+        announce_compilation(share_out=True)
         self._gallery = open_gallery(gallery)
         self._matcher = Matcher(self._gallery, stranger_rate)
         self._stranger_rate, self._zone = stranger_rate, zone
@@ -191,6 +191,6 @@ class Recogniser:
         """A source that is sure to end."""
         if not is_live(str(source)):
             return open_source(str(source), replace(options, loop=False))
-        warm_up_fitter(self._fitter)  # or compiling would use up the person's time
+        warm_up(self._fitter)  # or compiling would use up the person's time
         end_s = options.end_s or (options.start_s or 0.0) + LIVE_PATIENCE_S
         return open_or_attach(str(source), replace(options, end_s=end_s))

@@ -44,7 +44,7 @@ def evaluate(
     from matching.verdict import checked_rate
 
     entries, area, stranger_rate = read_manifest(manifest), zone_from(zone), checked_rate(stranger_rate)
-    announce_compilation()
+    announce_compilation(share_out=True)
     try:
         out.mkdir(mode=0o700, parents=True, exist_ok=True)  # it will picture people's bodies
         readings = each_result(

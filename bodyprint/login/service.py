@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from threading import Event, Thread
 
-from bodyprint.compiling import warm_up_fitter
+from bodyprint.compiling import warm_up
 from bodyprint.failures import ServiceError
 from bodyprint.login import protocol
 from bodyprint.login.audit import Audit
@@ -51,7 +51,7 @@ class Service:
             closing(door.speaker),
         ):
             fitter = Fitter()
-            warm_up_fitter(fitter)
+            warm_up(fitter)
             self._tidy()
             Thread(target=self._keep_tidy, args=(stop,), daemon=True).start()
             door.booth.run(fitter, presence, stop)

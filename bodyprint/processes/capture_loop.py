@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from bodyprint.compiling import warm_up_segmenter
+from bodyprint.compiling import announce_compilation, warm_up_segmenter
 from bodyprint.failures import encodable
 from bodyprint.processes.addresses import sensor_socket
 from bodyprint.processes.job import Job
@@ -30,6 +30,7 @@ def run_capture(job: Job, prefix: Path, on_ready: Callable[[], None]) -> None:
         attached = None
         if isinstance(source, KinectSource):
             attached = stack.enter_context(publisher(sensor_socket(source.serial), "capture"))
+        announce_compilation()
         warm_up_segmenter()
         on_ready()
 

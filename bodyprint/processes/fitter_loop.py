@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from bodyprint.compiling import warm_up_fitter
+from bodyprint.compiling import announce_compilation, warm_up_fitter
 from bodyprint.processes.fit_bytes import encode_fit
 from bodyprint.processes.messages import Bodies, End, Fits
 from bodyprint.processes.transport import publisher, subscriber
@@ -15,6 +15,7 @@ from fitting.fitter import Fitter
 
 def run_fitter(prefix: Path, on_ready: Callable[[], None]) -> None:
     with publisher(prefix.with_suffix(".fits"), "fitter") as fits:
+        announce_compilation()
         fitter = Fitter()
         warm_up_fitter(fitter)
         on_ready()

@@ -1,0 +1,44 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+KERNEL = "from capture.compiled import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
+USE = "import module; assert module.twice(2) == 4; print(sum(module.twice.stats.cache_hits.values()))"
+NOTHING_LEFT_TO_COMPILE = """
+from bodyprint import bundled, compiling
+from capture.segmenter import Segmenter
+from capture.sources import open_source
+from fitting.fitter import Fitter
+from numba.core.dispatcher import Dispatcher
+import gc
+
+fitter, segmenter = Fitter(), Segmenter()
+compiling.warm_up(fitter)
+kernels = [each for each in gc.get_objects() if isinstance(each, Dispatcher)]
+before = [len(each.signatures) for each in kernels]
+for frame in open_source(str(bundled.VISIT)):
+    for cloud in segmenter.step(frame):
+        fitter.track(cloud)
+print([each.__name__ for each, count in zip(kernels, before) if len(each.signatures) != count])
+"""
+
+
+def python(code, folder=None, **variables):
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    command = [sys.executable, "-c", code]
+    return subprocess.check_output(command, cwd=folder, env=environment | variables, text=True).strip()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the user's cache is elsewhere")
+@pytest.mark.parametrize(("cache", "second_hits"), [("home", "1"), ("__pycache__/home", "0")])
+def test_a_read_only_install_caches_in_the_users_folder_or_not_at_all(tmp_path, cache, second_hits):
+    (tmp_path / "module.py").write_text(KERNEL)
+    (tmp_path / "__pycache__").touch()  # unlike permissions, a file in the way stops root too
+    hits = [python(USE, tmp_path, XDG_CACHE_HOME=str(tmp_path / cache)) for _ in range(2)]
+    assert hits == ["0", second_hits]
+
+
+def test_warming_up_leaves_nothing_to_compile_while_frames_come():
+    assert python(NOTHING_LEFT_TO_COMPILE) == "[]"
