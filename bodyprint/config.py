@@ -32,6 +32,8 @@ _NEVER_SERVICES = (
 
 Days = Annotated[int, Meta(ge=1, le=3650)]
 Text = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]*\Z", max_length=4096)]
+Address = Annotated[str, Meta(pattern=r"\A((\*|[A-Za-z0-9_.-]+|\[[0-9A-Fa-f:.]+\]):[0-9]{1,5})?\Z")]
+PublicKey = Annotated[str, Meta(pattern=r"\A([0-9A-Fa-f]{64})?\Z")]
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -122,12 +124,30 @@ class MqttTable(Table, frozen=True):
         return bool(self.ca_file) or not is_here
 
 
+class NetworkTable(Table, frozen=True):
+    key_file: Text = "bodyprint.key"
+    hub: Address = ""
+    hub_key: PublicKey = ""
+    listen: Address = "*:8643"
+    sensors: dict[Annotated[str, Meta(pattern=r"\A[\w.-]{1,40}\Z")], PublicKey] = {}
+
+    def __post_init__(self) -> None:
+        if not all(self.sensors.values()) or len({key.lower() for key in self.sensors.values()}) < len(
+            self.sensors
+        ):
+            raise ValueError("each sensor needs a key of its own")
+        for address in filter(None, (self.hub, self.listen)):
+            if not 0 < int(address.rpartition(":")[2]) < 2**16:
+                raise ValueError(f"{address} needs a port from 1 to 65535")
+
+
 class Config(Table, frozen=True):
     sensor: SensorTable = SensorTable()
     zone: ZoneTable = ZoneTable()
     login: LoginTable = LoginTable()
     privacy: PrivacyTable = PrivacyTable()
     mqtt: MqttTable = MqttTable()
+    network: NetworkTable = NetworkTable()
 
 
 def load_config(path: Path, *, required: bool = True) -> Config:

@@ -6,7 +6,17 @@ import sys
 
 import typer
 
-from bodyprint.cli import doctor, evaluation, inspection, login, people, pipeline, recording, transfer
+from bodyprint.cli import (
+    doctor,
+    evaluation,
+    inspection,
+    login,
+    network,
+    people,
+    pipeline,
+    recording,
+    transfer,
+)
 from bodyprint.cli.output import complain
 from bodyprint.failures import FAILURES, exit_status
 from bodyprint.threads import use_one_thread
@@ -31,6 +41,7 @@ for command in (
     pipeline.capture,
     pipeline.fitter,
     pipeline.matcher,
+    *network.COMMANDS,
 ):
     app.command()(command)
 

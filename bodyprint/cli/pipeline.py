@@ -1,8 +1,7 @@
 """The three processes: together under the supervisor, or one at a time."""
 
 import tempfile
-from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,25 +18,17 @@ from bodyprint.cli.options import (
     reads_sources,
     zone_from,
 )
-from bodyprint.cli.output import emit, plural, progress_bar, tell
+from bodyprint.cli.output import progress_bar, tell
+from bodyprint.cli.running import Fast, Loop, Speed, chosen_speed, show, supervise
 from bodyprint.cli.viewing import NoBrowser, Port, RecordTo, View, require_view
 from bodyprint.defaults import LIVE_SOURCE, STRANGER_RATE, gallery_path
 from bodyprint.failures import INTERRUPTED, encodable
 from capture.errors import InputError
 
 if TYPE_CHECKING:
-    from bodyprint.events import Event
-    from bodyprint.processes.job import Job
-    from bodyprint.processes.messages import Report
-    from bodyprint.processes.tally import Tally
     from bodyprint.viewer.link import Settings
     from capture.sources import SourceOptions
 
-Fast = Annotated[bool, Option("--fast", help="Play a recording flat out.")]
-Speed = Annotated[
-    float | None, Option(metavar="FACTOR", help="Play a recording at this multiple of its pace.")
-]
-Loop = Annotated[bool, Option("--loop", help="Repeat a recording until Ctrl-C.")]
 Channel = Annotated[str, Option(metavar="NAME", help="Processes with the same channel work together.")]
 _CHANNEL = "default"
 _FASTEST_PAGE = 8.0
@@ -62,7 +53,7 @@ def demo(
 
     require_view(view, port=port, no_browser=no_browser)
     if view:
-        speed = _speed(fast, None) or _FASTEST_PAGE
+        speed = chosen_speed(fast, None) or _FASTEST_PAGE
         settings = Settings(None, STRANGER_RATE, zone_from(None), str(Path.cwd()), speed, repeat=True)
         return _present(None, SourceOptions(), settings, port, no_browser, as_json)
     with tempfile.TemporaryDirectory(prefix="bodyprint-") as folder:
@@ -73,8 +64,10 @@ def demo(
                 recogniser.enroll(name, recording, progress=progress)
             tell(f"Enrolled {name}.")
         tell("Now they and a stranger walk past the sensor, in turn.")
-        _supervise(
-            Job(str(bundled.VISIT), speed=_speed(fast, None), gallery=str(gallery)), as_json, Path(folder)
+        supervise(
+            Job(str(bundled.VISIT), speed=chosen_speed(fast, None), gallery=str(gallery)),
+            as_json,
+            Path(folder),
         )
     tell("To watch it in a browser: `bodyprint demo --view`, or `make view` in a checkout.")
 
@@ -102,13 +95,17 @@ def run(
 
     require_view(view, port=port, no_browser=no_browser, zone=zone, record_to=record_to)
     if view:
-        folder, pace = str((record_to or Path()).absolute()), _speed(fast, speed) or _FASTEST_PAGE
+        folder, pace = str((record_to or Path()).absolute()), chosen_speed(fast, speed) or _FASTEST_PAGE
         settings = Settings(str(gallery_path(gallery)), stranger_rate, zone_from(zone), folder, pace, loop)
         return _present(source, options, settings, port, no_browser, as_json)
     job = Job(
-        source, replace(options, loop=loop), _speed(fast, speed), str(gallery_path(gallery)), stranger_rate
+        source,
+        replace(options, loop=loop),
+        chosen_speed(fast, speed),
+        str(gallery_path(gallery)),
+        stranger_rate,
     )
-    _supervise(job, as_json)
+    supervise(job, as_json)
 
 
 @reads_sources
@@ -151,7 +148,7 @@ def replay(
             Supervisor(job, Path(folder)) as supervisor,
             closing(export.written(supervisor.news(), encodable(Path(source).name), enrolled)) as news,
         ):
-            if not _show(news, supervisor.tally, as_json):
+            if not show(news, supervisor.tally, as_json):
                 raise typer.Exit(INTERRUPTED)
     tell(f"Wrote {' and '.join(str(path) for path in (video, csv) if path)}.")
 
@@ -171,7 +168,7 @@ def capture(
     from bodyprint.processes.capture_loop import run_capture
     from bodyprint.processes.job import Job
 
-    job = Job(source, replace(options, loop=loop), _speed(fast, speed))
+    job = Job(source, replace(options, loop=loop), chosen_speed(fast, speed))
     run_capture(job, channel_prefix(channel), lambda: tell(f"Capture is ready on channel '{channel}'."))
 
 
@@ -199,26 +196,7 @@ def matcher(
     reports = matcher_reports(
         job, channel_prefix(channel), lambda: tell(f"The matcher is ready on channel '{channel}'.")
     )
-    if not _show(map(tally.add, reports), tally, as_json):
-        raise typer.Exit(INTERRUPTED)
-
-
-def _speed(fast: bool, speed: float | None) -> float | None:
-    if fast and speed is not None:
-        raise InputError("Give --fast or --speed, not both.")
-    if speed is not None and not 0.01 <= speed <= 1000:
-        raise InputError("--speed must lie between 0.01 and 1000; 1 is the recording's own pace.")
-    return None if fast else speed or 1.0
-
-
-def _supervise(job: "Job", as_json: bool, folder: Path | None = None) -> None:
-    from bodyprint.processes.supervisor import Supervisor
-    from capture.sources import is_live
-
-    with Supervisor(job, folder) as supervisor:
-        finished = _show(supervisor.news(), supervisor.tally, as_json)
-    # Ctrl-C is the usual end of a source that has none, but it cuts any other short.
-    if not (finished or is_live(job.source) or job.options.loop):
+    if not show(map(tally.add, reports), tally, as_json):
         raise typer.Exit(INTERRUPTED)
 
 
@@ -232,38 +210,7 @@ def _present(
 ) -> None:
     from bodyprint.viewer.host import present
 
-    present(source, options, settings, lambda news, tally: _show(news, tally, as_json), port, not no_browser)
-
-
-def _show(news: Iterable["Report | Event"], tally: "Tally", as_json: bool) -> bool:
-    """Prints the events and then the summary. Returns False after Ctrl-C."""
-    from bodyprint.events import Event
-
-    finished = False
-    with suppress(KeyboardInterrupt), progress_bar("Frames") as progress:
-        for item in news:
-            if isinstance(item, Event):
-                emit(as_json, item, _event_text(item))
-                continue
-            for event in item.events:
-                emit(as_json, event, _event_text(event))
-            progress(tally.frames, item.stamp.frame_count, None)
-        finished = True
-    for event in tally.farewells():
-        emit(as_json, event, _event_text(event))
-    summary = tally.summary()
-    text = f"{plural(summary.frames, 'frame')} at {summary.fps:g} fps, {summary.dropped} dropped; "
-    text += f"95% took at most {summary.latency_ms_p95:.0f} ms from capture to result"
-    if summary.malformed or summary.restarts:
-        text += f"; {plural(summary.malformed, 'malformed message')}, {plural(summary.restarts, 'restart')}"
-    emit(as_json, summary, text)
-    return finished
-
-
-def _event_text(event: "Event") -> str:
-    score = None if event.score is None else f"(score {event.score:.1f})"
-    details = " ".join(part for part in (event.name, event.reason, score) if part)
-    return f"{event.time_s:8.2f} s  track {event.track:<3} {event.event:11} {details}".rstrip()
+    present(source, options, settings, lambda news, tally: show(news, tally, as_json), port, not no_browser)
 
 
 COMMANDS = (demo, run, replay)

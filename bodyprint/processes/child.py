@@ -92,6 +92,11 @@ def _work(
         from bodyprint.processes.fitter_loop import run_fitter
 
         run_fitter(prefix, on_ready)
+    elif orders.job.relay:
+        from bodyprint.network.uplink import uplink_reports
+
+        for report in uplink_reports(Path(orders.job.relay), prefix, on_ready):
+            tell(report)
     else:
         from bodyprint.processes.matcher_loop import matcher_reports
 

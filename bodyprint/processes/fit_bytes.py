@@ -53,6 +53,8 @@ def decode_fit(data: bytes) -> BodyFit:
         return value
 
     try:
-        return BodyFit(*map(from_wire, msgspec.structs.astuple(_DECODER.decode(data))))
+        fit = BodyFit(*map(from_wire, msgspec.structs.astuple(_DECODER.decode(data))))
+        fit.check()
     except (msgspec.DecodeError, ValueError, RecursionError, InputError) as error:
         raise Malformed(str(error)) from error
+    return fit

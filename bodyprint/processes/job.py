@@ -11,7 +11,7 @@ class Job:
     """`speed` is a multiple of a recording's own pace; None plays it flat out.
 
     `volunteers` is a second gallery, whose people are recognised too. With `scenes`, each report carries
-    what it takes to draw its frame.
+    what it takes to draw its frame. With `relay`, a config file, the fits go to a hub instead of a matcher.
     """
 
     source: str = LIVE_SOURCE
@@ -21,3 +21,4 @@ class Job:
     stranger_rate: float = STRANGER_RATE
     volunteers: str | None = None
     scenes: bool = False
+    relay: str | None = None

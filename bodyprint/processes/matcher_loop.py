@@ -18,7 +18,34 @@ from matching.matcher import Matcher
 _log = logging.getLogger("bodyprint")
 
 
-def matcher_reports(job: Job, prefix: Path, on_ready: Callable[[], None]) -> Iterator[Report]:
+class Reporter:
+    """One sensor's messages to reports."""
+
+    def __init__(self, matcher: Matcher) -> None:
+        self._matcher = matcher
+        self._stream: int | None = None
+        self._visits = Visits(matcher, "")
+
+    def report(self, message: Fits | End, malformed: int) -> Report:
+        """Raises Malformed, and then nothing has changed."""
+        stamp, events, started_at, scene = message.stamp, [], time.monotonic(), None
+        fits = [] if isinstance(message, End) else [decode_fit(data) for data in message.fits]
+        if stamp.stream != self._stream:  # a new capture reuses track numbers, and no name may carry over
+            events += self._visits.close()
+            self._stream, self._visits = stamp.stream, Visits(self._matcher, stamp.sensor)
+        if isinstance(message, End):
+            events += self._visits.close()
+        else:
+            events += self._visits.step(stamp.time_s, fits, message.tracks)
+            if message.picture:
+                standings = [self._visits.standing(fit) for fit in fits]
+                picture = message.picture.worked_on(started_at)
+                scene = Scene(stamp, picture, message.fits, standings, message.tracks, time.monotonic())
+        malformed += message.malformed
+        return Report(stamp, events, malformed, time.monotonic(), isinstance(message, End), scene)
+
+
+def open_matcher(job: Job) -> Matcher:
     announce_compilation()
     gallery = open_gallery(job.gallery)
     if job.volunteers:
@@ -27,30 +54,15 @@ def matcher_reports(job: Job, prefix: Path, on_ready: Callable[[], None]) -> Ite
         _log.warning(
             "Nobody is enrolled in %s yet. `bodyprint enroll NAME` takes effect at once.", gallery.path
         )
-    matcher = Matcher(gallery, job.stranger_rate)
-    on_ready()
+    return Matcher(gallery, job.stranger_rate)
 
-    stream, visits = None, Visits(matcher, "")
+
+def matcher_reports(job: Job, prefix: Path, on_ready: Callable[[], None]) -> Iterator[Report]:
+    reporter = Reporter(open_matcher(job))
+    on_ready()
     with subscriber(prefix.with_suffix(".fits"), Fits) as incoming:
         for message in incoming.messages():
-            stamp, events, started_at = message.stamp, [], time.monotonic()
             try:
-                fits = [] if isinstance(message, End) else [decode_fit(data) for data in message.fits]
+                yield reporter.report(message, incoming.malformed)
             except Malformed as error:
-                incoming.refuse(stamp, error)
-                continue
-            if stamp.stream != stream:  # a new capture reuses track numbers, and no name may carry over
-                events += visits.close()
-                stream, visits = stamp.stream, Visits(matcher, stamp.sensor)
-            events += (
-                visits.close()
-                if isinstance(message, End)
-                else visits.step(stamp.time_s, fits, message.tracks)
-            )
-            scene = None
-            if isinstance(message, Fits) and message.picture:
-                standings = [visits.standing(fit) for fit in fits]
-                picture = message.picture.worked_on(started_at)
-                scene = Scene(stamp, picture, message.fits, standings, message.tracks, time.monotonic())
-            malformed = message.malformed + incoming.malformed
-            yield Report(stamp, events, malformed, time.monotonic(), isinstance(message, End), scene)
+                incoming.refuse(message.stamp, error)

@@ -8,10 +8,10 @@ import msgspec
 from bodyprint.events import Event, Standing
 from bodyprint.failures import ProcessError
 
-VERSION = 2
+VERSION = 1
 MAX_MESSAGE_BYTES = 16 * 2**20
 
-StageName = Literal["capture", "fitter", "matcher"]
+StageName = Literal["capture", "fitter", "matcher", "uplink"]
 
 
 class Malformed(Exception):

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import Literal, Self
 
 import zmq
 
@@ -117,7 +117,9 @@ class Supervisor:
             self._inbox = stack.enter_context(new_socket(zmq.PULL))
             self._inbox.bind(child.inbox_address(folder))
             stack.callback(self._stop)
-            for stage in get_args(StageName):
+            last: StageName = "uplink" if self._job.relay else "matcher"
+            stages: tuple[StageName, ...] = "capture", "fitter", last
+            for stage in stages:
                 self._processes.append(_Process(child.Orders(stage, self._job, str(folder))))
             self._cleanup = stack.pop_all()
         return self

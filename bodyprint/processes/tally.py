@@ -10,37 +10,40 @@ from bodyprint.processes.messages import Report, Stamp
 class Tally:
     def __init__(self) -> None:
         self.frames = self.restarts = 0
-        self._dropped = self._malformed = self._reported_malformed = 0
+        self._dropped = self._malformed = 0
         self._latencies_ms = Counter[float]()
         self._started_at = self._finished_at = 0.0
-        self._stamp: Stamp | None = None
-        self._present: dict[int, Event] = {}
+        self._stamps: dict[str, Stamp] = {}
+        self._reported_malformed = Counter[str]()
+        self._present: dict[tuple[str, int], Event] = {}
 
     def add(self, report: Report) -> Report:
-        previous, stamp = self._stamp, report.stamp
-        if previous is None:
+        stamp, previous = report.stamp, self._stamps.get(report.stamp.sensor)
+        if not self._stamps:
             self._started_at = stamp.captured_at
-        elif previous.stream == stamp.stream:
-            self._dropped += stamp.sequence - previous.sequence - 1
-        self._stamp, self._finished_at = stamp, report.finished_at
+        elif previous and previous.stream == stamp.stream:
+            self._dropped += max(0, stamp.sequence - previous.sequence - 1)
+        self._stamps[stamp.sensor], self._finished_at = stamp, report.finished_at
         # The processes' own counts go back to zero when they restart.
-        self._malformed += max(0, report.malformed - self._reported_malformed)
-        self._reported_malformed = report.malformed
+        self._malformed += max(0, report.malformed - self._reported_malformed[stamp.sensor])
+        self._reported_malformed[stamp.sensor] = report.malformed
         if not report.last:
             self.frames += 1
             self._latencies_ms[float(f"{1000 * (report.finished_at - stamp.captured_at):.3g}")] += 1
         for event in report.events:
             if event.event == "left":
-                self._present.pop(event.track, None)
+                self._present.pop((event.sensor, event.track), None)
             elif event.event != "hint":
-                self._present[event.track] = event
+                self._present[event.sensor, event.track] = event
         return report
 
     def farewells(self) -> list[Event]:
         """A `left` for each track that a stopped matcher never ended."""
-        time_s = round(self._stamp.time_s, 6) if self._stamp else 0.0
         present, self._present = self._present, {}
-        return [Event("left", event.sensor, event.track, time_s, event.name) for event in present.values()]
+        return [
+            Event("left", sensor, track, round(self._stamps[sensor].time_s, 6), event.name)
+            for (sensor, track), event in present.items()
+        ]
 
     def summary(self) -> Summary:
         elapsed_s = self._finished_at - self._started_at

@@ -1,0 +1,1 @@
+"""Sensors on other hosts feeding one matcher, over CURVE."""
