@@ -4,12 +4,13 @@ UV ?= .tools/bin/uv
 BIN := .venv/bin
 LIBRARIES := libgl1 libglib2.0-0 libegl1 libgomp1 libusb-1.0-0
 TEST_PROGRAMS := chromium libpam-wrapper mosquitto pamtester
+BENCHMARKS := fit_speed capture_speed pipeline_speed command_speed api_speed scan_speed login_speed viewer_speed endurance
 
 # Root installs the Debian packages. Anybody else is told how.
 apt = { echo "Needed on Debian or Ubuntu: sudo apt-get install -y $(1)"; [ "$$(id -u)" = 0 ] && \
     apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); }
 
-.PHONY: demo view test lint env wheel
+.PHONY: demo view test bench lint env wheel
 
 demo: env
 	$(BIN)/bodyprint demo
@@ -20,6 +21,10 @@ view: env
 test: env
 	@dpkg -s $(TEST_PROGRAMS) >/dev/null 2>&1 || $(call apt,$(TEST_PROGRAMS))
 	$(BIN)/pytest
+
+# About half an hour, on a machine that does nothing else.
+bench: env
+	for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name || exit 1; done
 
 lint: env
 	$(BIN)/ruff check .

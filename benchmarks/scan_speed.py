@@ -1,8 +1,5 @@
 """Time and memory for scans: `python -m benchmarks.scan_speed`. Wall times need a quiet machine."""
 
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -11,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import open3d
 
+from benchmarks.workload import timed
 from bodyprint.ply import write_ply
 from bodyprint.scans import analyse_scan
 from capture.scans import cleaned
@@ -55,14 +53,9 @@ def time_in_process(path: Path) -> None:
         print("{:32}{:5.2f} s CPU {:5.2f} s wall".format(name, *np.min(times, axis=0)))
 
 
-def time_command(*arguments: str | Path) -> None:
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "bodyprint", *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    name, cpu = f"bodyprint {arguments[0]} {Path(arguments[1]).name}", usage.ru_utime + usage.ru_stime
-    print(f"{name:32}{cpu:5.2f} s CPU {time.perf_counter() - start:5.2f} s wall {megabytes:5.0f} MB")
+def time_command(command: str, scan: Path, *options: object) -> None:
+    run = timed(command, scan, *options)
+    print(f"{f'bodyprint {command} {scan.name}':32}{run.seconds:5.2f} s {run.megabytes:5.0f} MB")
 
 
 if __name__ == "__main__":

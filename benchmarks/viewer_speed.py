@@ -8,19 +8,15 @@ import json
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from benchmarks.pipeline_speed import bodyprint
 from benchmarks.viewer_client import Client
 from benchmarks.viewer_driver import viewing
-from bodyprint.bundled import enrolment_recordings
-
-_FAKE_SENSOR = Path(__file__).parents[1] / "tests" / "app" / "fake_sensor"
+from benchmarks.workload import bodyprint, enrol_everybody, fake_sensor, recordings
 
 
 def summary_of(run: subprocess.Popen[bytes]) -> dict[str, Any]:
@@ -38,12 +34,8 @@ def viewed_fps(visit: Path, folder: Path, is_reading: bool) -> float:
         return float(summary_of(run)["fps"])
 
 
-def throughput(recordings: Path, folder: Path, repeats: int) -> None:
-    visit, gallery = recordings / "visit.mcap", folder / "gallery.db"
-    if not visit.with_suffix(".json").exists():
-        subprocess.run([sys.executable, "-m", "training.recordings", "--benchmark", recordings], check=True)
-    for name, recording in enrolment_recordings(recordings).items():
-        bodyprint("enroll", name, recording, "--gallery", gallery)
+def throughput(folder: Path, repeats: int) -> None:
+    visit, gallery = recordings() / "visit.mcap", enrol_everybody(folder / "gallery.db")
     rates: dict[str, list[float]] = {"no page": [], "page playing": [], "browser hung": []}
     for _ in range(repeats):
         rates["no page"].append(bodyprint("run", visit, "--fast", "--gallery", gallery)[-1]["fps"])
@@ -54,10 +46,8 @@ def throughput(recordings: Path, folder: Path, repeats: int) -> None:
 
 
 def live(folder: Path) -> None:
-    """On the tests' fake sensor, which gives 320x288 at 20 fps."""
-    (scene := folder / "scene.txt").write_text(str(enrolment_recordings()["sim-a"]))
-    os.environ.update(SCENE=str(scene), PYTHONPATH=str(_FAKE_SENSOR))
-    arguments = "run", "--depth-mode", "NFOV_2X2BINNED", "--gallery", folder / "empty.db", "--json"
+    os.environ.update(fake_sensor(folder, recordings() / "enroll" / "sim-a.mcap"))
+    arguments = "run", "--gallery", folder / "empty.db", "--json"
     with viewing(folder / "log", *arguments) as (run, url), closing(Client(url)) as page:
         page.sees(">unknown</bdi>")
         page.use("Name", "Ada")
@@ -76,13 +66,10 @@ def live(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--recordings", type=Path, metavar="DIR", help="keep the recordings here for next time"
-    )
     parser.add_argument("--repeats", type=int, default=3, choices=range(1, 21), metavar="N")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        throughput(arguments.recordings or Path(folder), Path(folder), arguments.repeats)
+        throughput(Path(folder), arguments.repeats)
         live(Path(folder))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from itertools import cycle, product
 
 import numpy as np
 
@@ -46,23 +47,24 @@ def test_enrolling_and_recording_attach_to_a_running_capture(
 def test_dead_and_frozen_processes_come_back_and_no_name_carries_over(
     start, scene, gallery, people, eventually
 ):
-    run = start("run", *BINNED, "--gallery", gallery, "--json")
-    assert run.next("identified")["name"] == "sim-a"
+    run, shown = start("run", *BINNED, "--gallery", gallery, "--json"), cycle(people)
+    name = next(shown)
+    assert run.next("identified")["name"] == name
 
-    os.kill(run.children()["capture"], signal.SIGKILL)
-    scene.write_text(str(people["sim-b"]))
-    assert run.next("left")["name"] == "sim-a"
-    assert run.next("identified")["name"] == "sim-b"
-
-    os.kill(run.children()["fitter"], signal.SIGSTOP)
-    eventually(lambda: "fitter process froze" in run.err)
-    os.kill(run.children()["matcher"], signal.SIGKILL)
-    assert run.next("left")["name"] == "sim-b"
-    assert run.next("identified")["name"] == "sim-b"
+    for fault, stage in product((signal.SIGKILL, signal.SIGSTOP), ("capture", "fitter", "matcher")):
+        victim = run.children()[stage]
+        os.kill(victim, fault)
+        before, name = name, next(shown)
+        scene.write_text(str(people[name]))  # somebody else steps in meanwhile
+        eventually(lambda stage=stage, victim=victim: run.children().get(stage, victim) != victim)
+        ended = run.next("left", "unknown")
+        assert ended["event"] == "unknown" or ended["name"] == before
+        assert run.next("identified")["name"] == name
 
     run.popen.terminate()
     assert run.finish() == 0
-    assert run.lines[-1]["restarts"] == 3 and run.lines[-1]["dropped"] > 10
+    assert run.lines[-1]["restarts"] == 6 and run.lines[-1]["dropped"] > 10
+    assert "fitter process froze" in run.err
 
 
 def test_enrolling_opens_the_sensor_when_nothing_is_running(start, cli, scene, gallery):

@@ -1,4 +1,4 @@
-"""Stands in for the hardware: one 320x288 sensor that loops the recording named in the file $SCENE."""
+"""Stands in for the hardware: one narrow-view sensor that loops the recording named in the file $SCENE."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from capture.sources import open_source
 
 SCENE = Path(os.environ["SCENE"])
-FRAME_S = 0.05
+FRAME_S = 1 / float(os.environ.get("SCENE_FPS", 20))
 
 Config = dict
 ColorResolution = SimpleNamespace(OFF=0)
@@ -30,6 +30,12 @@ class K4ATimeoutException(K4AException):
 
 def connected_device_count():
     return 1
+
+
+def scene():
+    while not (recording := SCENE.read_text()):  # it is being rewritten
+        time.sleep(0.001)
+    return frames_of(recording)
 
 
 @cache
@@ -66,8 +72,10 @@ class PyK4A:
 
     @property
     def calibration_raw(self):
-        lens = frames_of(SCENE.read_text())[0].lens
-        pinhole = [(lens.cx + 96.5) / 512, (lens.cy + 90.5) / 512, lens.fx / 512, lens.fy / 512]
+        lens = scene()[0].lens
+        scale = lens.width // 320
+        pixels = lens.cx + 96 * scale + 0.5, lens.cy + 90 * scale + 0.5, lens.fx, lens.fy
+        pinhole = [each / (512 * scale) for each in pixels]
         parameters = [*pinhole, *lens.radial, 0, 0, *reversed(lens.tangential)]
         camera = {
             "Location": "D0",
@@ -81,7 +89,7 @@ class PyK4A:
         number = int(time.monotonic() / FRAME_S)
         if number == self._number:
             raise K4ATimeoutException
-        self._number, frames = number, frames_of(SCENE.read_text())
+        self._number, frames = number, scene()
         depth = frames[number % len(frames)].depth_mm
         return SimpleNamespace(depth=depth, depth_timestamp_usec=number * FRAME_S * 1e6)
 

@@ -1,0 +1,78 @@
+"""What the speed benchmarks share: generated 640x576 recordings, a fake sensor, and running commands."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bodyprint.bundled import enrolment_recordings
+from training.paths import ROOT
+
+_RECORDINGS = ROOT / "build" / "benchmark-recordings"
+_FAKE_SENSOR = ROOT / "tests" / "app" / "fake_sensor"
+Environment = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Timed:
+    """`megabytes` is the peak of the command's largest process."""
+
+    seconds: float
+    megabytes: float
+
+
+def recordings() -> Path:
+    """A folder of `enroll/*.mcap`, `visit.mcap` with its `visit.json`, and `together.mcap`."""
+    if not (_RECORDINGS / "visit.json").exists():  # written last
+        print("Simulating the recordings, once ...", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "training.recordings", "--benchmark", _RECORDINGS], check=True)
+    return _RECORDINGS
+
+
+def enrol_everybody(gallery: Path) -> Path:
+    for name, recording in enrolment_recordings(recordings()).items():
+        bodyprint("enroll", name, recording, "--gallery", gallery)
+    return gallery
+
+
+def fake_sensor(folder: Path, recording: Path) -> Environment:
+    """Under this, `kinect` loops the recording at 30 fps."""
+    (scene := folder / "scene.txt").write_text(str(recording))
+    return {"SCENE": str(scene), "SCENE_FPS": "30", "PYTHONPATH": str(_FAKE_SENSOR)}
+
+
+def start(
+    *arguments: object,
+    environment: Environment | None = None,
+    stdout: int = subprocess.PIPE,
+    stderr: int | None = None,
+) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-m", "bodyprint", *map(str, arguments)]
+    # As in an installed copy, whose bytecode is cached.
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | (environment or {})
+    return subprocess.Popen(command, env=variables, stdout=stdout, stderr=stderr)
+
+
+def bodyprint(*arguments: object) -> list[dict[str, Any]]:
+    with start(*arguments, "--json") as process:
+        output, _ = process.communicate()
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def timed(*arguments: object, environment: Environment | None = None) -> Timed:
+    """Call it from a small process, since a child starts with its parent's peak of memory."""
+    started = time.perf_counter()
+    process = start(*arguments, environment=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return Timed(
+        time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    )
