@@ -21,7 +21,7 @@ Reliefs = Callable[[str], Sequence[F32]]
 _SHORTLIST = 256  # enrolments that get the full score
 _SHORTLIST_AXES = 32
 _CONTENDERS, _CONTENDING_WITHIN = 8, 12.0
-_RELIEF_WEIGHT = 30.0
+_RELIEF_WEIGHT = 20.0
 _SAME_OUTFIT_LEEWAY = 3.0
 
 
