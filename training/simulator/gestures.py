@@ -9,7 +9,7 @@ from fitting.skeleton import HIGHEST, LOWEST, SIDES, pose_from_degrees
 from training.simulator import motions
 from training.simulator.flesh import Flesh
 from training.simulator.outfits import Outfit
-from training.simulator.poses import _legs, _set_arm, draw_pose, ease_between
+from training.simulator.poses import draw_pose, ease_between, leg_angles, set_arm
 from training.simulator.props import Mesh
 from training.simulator.stage import Figure, place
 
@@ -28,15 +28,15 @@ def gesture_pose(at_ease: F64, gesture: str, rng: Rng) -> F64:
         twist = rng.uniform(-20, 30) - 0.5 * elevation * np.cos(np.radians(azimuth)) * (second == "up")
         for side in SIDES if first == "both" else [first]:
             arm = np.array([elevation, azimuth, twist, rng.uniform(0, elbow)])
-            _set_arm(pose, side, arm + rng.normal(0, 3, 4))
+            set_arm(pose, side, arm + rng.normal(0, 3, 4))
     elif first == "lean":
         lean = rng.uniform(13, 21) * (1 if second == "left" else -1)
         pose += pose_from_degrees(waist_lean=lean, chest_lean=lean)
     elif gesture == "bow":
-        pose += _legs(rng.uniform(25, 45), rng.uniform(15, 30), (0, 0), (0, 0), 0)
+        pose += leg_angles(rng.uniform(25, 45), rng.uniform(15, 30), (0, 0), (0, 0), 0)
     else:
         thigh = rng.uniform(35, 60)
-        pose += _legs(
+        pose += leg_angles(
             0.3 * thigh, rng.uniform(0, 15), (thigh, thigh), (1.55 * thigh,) * 2, rng.uniform(0, 10)
         )
     return pose.clip(LOWEST, HIGHEST)

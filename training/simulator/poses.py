@@ -58,7 +58,7 @@ def draw_pose(rest_joints: F64, stance: str, rng: Rng, habits: int = 0, gesturin
         pose, arm = body.copy(), _draw_arm(rng)
         kind = rng.random()
         for side in SIDES if kind < 0.55 else [SIDES[rng.integers(2)]]:
-            _set_arm(pose, side, (arm if kind < 0.3 else _draw_arm(rng)) + rng.normal(0, 7, 4))
+            set_arm(pose, side, (arm if kind < 0.3 else _draw_arm(rng)) + rng.normal(0, 7, 4))
         pose = pose.clip(LOWEST, HIGHEST)
         if not _arms_inside_trunk(pose, rest_joints):
             return pose
@@ -95,7 +95,7 @@ def ease_between(start: F64, end: F64, progress: float) -> F64:
     return start + (end - start) * (1 - math.cos(math.pi * min(max(progress, 0), 1))) / 2
 
 
-def _legs(
+def leg_angles(
     lean: float, curl: float, thighs: tuple[float, float], knees: tuple[float, float], apart: float
 ) -> F64:
     """Thighs are angles forward of vertical. The feet stay as flat as the ankles allow."""
@@ -114,12 +114,12 @@ def _legs(
 
 def _stand(rng: Rng) -> F64:
     bent = rng.permutation([0, rng.exponential(7)]) + rng.exponential(3)
-    return _legs(0, 0, (bent[0] / 2, bent[1] / 2), (bent[0], bent[1]), rng.exponential(3.5) - 1.5)
+    return leg_angles(0, 0, (bent[0] / 2, bent[1] / 2), (bent[0], bent[1]), rng.exponential(3.5) - 1.5)
 
 
 def _sit(rng: Rng) -> F64:
     thigh, knees = rng.uniform(72, 92), rng.uniform(60, 110) + rng.normal(0, 8, 2)
-    pose = _legs(
+    pose = leg_angles(
         rng.uniform(-22, 18), rng.uniform(5, 30), (thigh, thigh), (knees[0], knees[1]), rng.uniform(0, 18)
     )
     return pose + pose_from_degrees(
@@ -130,7 +130,7 @@ def _sit(rng: Rng) -> F64:
 def _squat(rng: Rng) -> F64:
     thigh = rng.uniform(20, 100)
     knee = thigh * rng.uniform(1.15, 1.6)
-    return _legs(
+    return leg_angles(
         thigh * rng.uniform(0.1, 0.5), rng.uniform(0, 25), (thigh, thigh), (knee, knee), rng.uniform(0, 22)
     )
 
@@ -139,7 +139,7 @@ def _lunge(rng: Rng) -> F64:
     depth, order = rng.uniform(0.3, 1), rng.permutation(2)
     thighs = depth * np.array([rng.uniform(55, 90), rng.uniform(-30, 5)])[order]
     knees = depth * np.array([rng.uniform(55, 105), rng.uniform(15, 95)])[order]
-    return _legs(
+    return leg_angles(
         rng.uniform(0, 35) * rng.random(),
         rng.uniform(0, 25),
         (thighs[0], thighs[1]),
@@ -150,7 +150,9 @@ def _lunge(rng: Rng) -> F64:
 
 def _bend(rng: Rng) -> F64:
     knee = rng.uniform(0, 50)
-    pose = _legs(rng.uniform(0, 50), rng.uniform(0, 45), (knee * 0.7,) * 2, (knee, knee), rng.uniform(0, 10))
+    pose = leg_angles(
+        rng.uniform(0, 50), rng.uniform(0, 45), (knee * 0.7,) * 2, (knee, knee), rng.uniform(0, 10)
+    )
     turn, lean = rng.normal(0, 10), rng.normal(0, 7)
     return pose + pose_from_degrees(waist_turn=turn, chest_turn=turn, waist_lean=lean, chest_lean=lean)
 
@@ -180,7 +182,7 @@ def _draw_arm(rng: Rng) -> F64:
     return np.array([elevation, azimuth, twist, 142 * rng.beta(0.9, 1.0)])
 
 
-def _set_arm(pose: F64, side: str, arm: F64) -> None:
+def set_arm(pose: F64, side: str, arm: F64) -> None:
     elevation, azimuth, twist, elbow = np.radians(arm)
     swing = Rotation.from_rotvec(elevation * np.array([-np.sin(azimuth), 0, -np.cos(azimuth)]))
     whole = swing * Rotation.from_rotvec([0, twist, 0]) * Rotation.from_rotvec([0, 0, REST_ARM_ABDUCTION])
