@@ -41,6 +41,10 @@ class Run:
             pass
         return event
 
+    def skip_news(self) -> None:
+        while not self._events.empty():
+            self._events.get()
+
     def summary(self) -> dict[str, Any]:
         self._popen.terminate()
         return self.next("summary")
@@ -97,6 +101,8 @@ def faults(folder: Path, gallery: Path) -> None:
             os.kill(run.stages()[stage].pid, fault)
             name = next(names)
             (folder / "scene.txt").write_text(str(recordings() / "enroll" / f"{name}.mcap"))
+            time.sleep(0.2)  # for frames from before the fault
+            run.skip_news()
             said = run.next("identified")["name"]
             waited_s = time.monotonic() - started
             print(f"{fault.name} to {stage}: {said} (truly {name}) named after {waited_s:.1f} s")

@@ -1,18 +1,23 @@
 """Fits to events: who arrived, who they are, and when they left."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from bodyprint.events import Event, Standing
 from fitting.fit import BodyFit
+from fitting.hints import POOR_FIT
 from matching.decision import Decision
 from matching.evidence import Evidence
 from matching.matcher import Matcher
+
+_POOR_FITS_TO_ARRIVE = 3  # furniture passes for a poor fit now and then, but not for long
 
 
 @dataclass
 class _Visit:
     evidence: Evidence = field(default_factory=Evidence)
+    arrived: bool = False
+    poor_fits: int = 0  # in a row, before arriving
     decided: bool = False
     name: str | None = None
     hint: str | None = None
@@ -28,18 +33,25 @@ class Visits:
         self._visits: dict[int, _Visit] = {}
         self._time_s = 0.0
 
-    def step(self, time_s: float, fits: Iterable[BodyFit], tracks: Collection[int]) -> list[Event]:
+    def step(self, time_s: float, fits: Collection[BodyFit], tracks: Collection[int]) -> list[Event]:
         """`tracks` are those that have not ended, whether or not this frame shows them."""
         self._time_s = round(time_s, 6)
+        fitted = {fit.cloud.track for fit in fits}
+        self._visits = {
+            track: visit for track, visit in self._visits.items() if visit.arrived or track in fitted
+        }
         events = self._leave([track for track in self._visits if track not in tracks])
         for fit in fits:
             track = fit.cloud.track
-            if track not in self._visits:
-                self._visits[track] = _Visit()
+            visit = self._visits[track] = self._visits.get(track) or _Visit()
+            visit.evidence.add(fit)
+            if not visit.arrived:
+                visit.poor_fits += 1
+                if fit.hint == POOR_FIT and visit.poor_fits < _POOR_FITS_TO_ARRIVE:
+                    continue
+                visit.arrived = True
                 events.append(Event("arrived", self._sensor, track, self._time_s))
-            evidence = self._visits[track].evidence
-            evidence.add(fit)
-            events += self._news(track, self._matcher.follow(evidence))
+            events += self._news(track, self._matcher.follow(visit.evidence))
         return events
 
     def standing(self, fit: BodyFit) -> Standing:
@@ -66,10 +78,10 @@ class Visits:
     def _leave(self, tracks: list[int]) -> list[Event]:
         events = []
         for track in tracks:
-            visit = self._visits[track]
-            if not visit.decided:
-                events += self._news(track, self._matcher.identify(visit.evidence))
-            events.append(Event("left", self._sensor, track, self._time_s, visit.name))
+            if (visit := self._visits[track]).arrived:
+                if not visit.decided:
+                    events += self._news(track, self._matcher.identify(visit.evidence))
+                events.append(Event("left", self._sensor, track, self._time_s, visit.name))
             del self._visits[track]
         return events
 

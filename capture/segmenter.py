@@ -9,7 +9,7 @@ from capture.segmentation.crop import crop_body
 from capture.segmentation.floor import Floor, find_floor
 from capture.segmentation.furniture import FurnitureMemory
 from capture.segmentation.grid import Grid, Image, grid_of
-from capture.segmentation.idle import EmptyRoom
+from capture.segmentation.idle import Look
 from capture.segmentation.limbs import attach_feet
 from capture.segmentation.scene import build_scene
 from capture.segmentation.tracks import LOST_S, Tracker
@@ -26,11 +26,16 @@ class Segmenter:
         self._tracker = Tracker()
         self._lens: Lens | None = None
         self._time_s = 0.0
-        self._empty_room: EmptyRoom | None = None
+        self._last_look: Look | None = None
 
-    def step(self, frame: DepthFrame) -> list[BodyCloud]:
-        """The bodies in this frame, oldest track first."""
-        if self._empty_room and self._empty_room.still_shown_by(frame):
+    def step(self, frame: DepthFrame, only_furniture: bool = False) -> list[BodyCloud]:
+        """The bodies in this frame, oldest track first.
+
+        Most frames of an unchanged empty room are skipped. `only_furniture` says that the latest bodies
+        were not people, so that the room counts as empty.
+        """
+        is_empty = only_furniture or self._tracker.is_empty()
+        if is_empty and self._last_look and self._last_look.is_repeated_by(frame):
             return []
         grid = grid_of(frame.lens)
         z = grid.depth_m(frame.depth_mm)
@@ -47,7 +52,7 @@ class Segmenter:
         ]
         self._furniture.learn(z, bodies.owner, elapsed_s)
         tracks = self._tracker.assign(scene, bodies, frame.time_s)
-        self._empty_room = EmptyRoom(frame) if self._tracker.is_empty() else None
+        self._last_look = Look(frame) if only_furniture or self._tracker.is_empty() else None
 
         sensor_height = self.floor.sensor_height if self.floor else None
         clouds = []

@@ -44,7 +44,7 @@ def run_capture(job: Job, prefix: Path, on_ready: Callable[[], None]) -> None:
             # A sensor's own numbers skip the frames that capture was too slow for, which count as dropped.
             sequence = frame.index if source.live else stamp.sequence + 1
             stamp = replace(stamp, sequence=sequence, time_s=frame.time_s, captured_at=time.monotonic())
-            clouds = segmenter.step(frame)
+            clouds = segmenter.step(frame, only_furniture=source.live and bodies.subscriber_sees_nobody)
             tracks = (tracks | {cloud.track for cloud in clouds}) - set(segmenter.ended_tracks())
             encoded = [cloud.to_bytes() for cloud in clouds]
             picture = picture_of(frame).worked_on(stamp.captured_at) if job.scenes else None

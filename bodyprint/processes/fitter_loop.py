@@ -12,6 +12,8 @@ from capture.cloud import BodyCloud
 from capture.errors import InputError
 from fitting.fitter import Fitter
 
+_EMPTY_AFTER_S = 1.0
+
 
 def run_fitter(prefix: Path, on_ready: Callable[[], None]) -> None:
     with publisher(prefix.with_suffix(".fits"), "fitter") as fits:
@@ -21,7 +23,7 @@ def run_fitter(prefix: Path, on_ready: Callable[[], None]) -> None:
         on_ready()
         fits.await_subscriber()  # before subscribing, so that a replay starts only when all three are ready
 
-        stream, tracks = None, set[int]()
+        stream, tracks, somebody_at = None, set[int](), time.monotonic()
         with subscriber(prefix.with_suffix(".bodies"), Bodies) as bodies:
             for message in bodies.messages():
                 if isinstance(message, End):
@@ -39,5 +41,7 @@ def run_fitter(prefix: Path, on_ready: Callable[[], None]) -> None:
                 found = [
                     encode_fit(fit, data) for data, cloud in clouds.items() if (fit := fitter.track(cloud))
                 ]
+                somebody_at = started_at if found else somebody_at
+                bodies.say_nobody(started_at - somebody_at > _EMPTY_AFTER_S)
                 picture = message.picture and message.picture.worked_on(started_at)
                 fits.send(Fits(message.stamp, found, message.tracks, bodies.malformed, picture))

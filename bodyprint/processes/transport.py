@@ -17,6 +17,7 @@ STALE_S = 0.25
 WAIT_MS = 100  # every wait is a loop of these, so that a process can always be interrupted
 _QUEUE_MESSAGES = 16
 _RECONNECT_MS = 20
+_NOBODY = b"nobody"  # a subscription is the one thing that flows back, and it ends with its subscriber
 
 Data = TypeVar("Data", Frame, Bodies, Fits)
 
@@ -39,14 +40,18 @@ def send_patiently(socket: zmq.Socket[bytes], data: bytes) -> None:
 class Publisher:
     def __init__(self, socket: zmq.Socket[bytes]) -> None:
         self._socket = socket
-        self._heard = False
+        self._topics = set[bytes]()
 
     def has_subscriber(self, wait_ms: int = 0) -> bool:
-        # XPUB reports the first subscriber's arrival as 1, and the last one's departure as 0.
-        if self._socket.poll(wait_ms):
-            self._heard = self._socket.recv()[:1] == b"\x01"
-            return self.has_subscriber()
-        return self._heard
+        # XPUB reports a topic's first subscriber as 1, and the last one's departure as 0.
+        while self._socket.poll(wait_ms):
+            news, wait_ms = self._socket.recv(), 0
+            (self._topics.add if news[:1] == b"\x01" else self._topics.discard)(news[1:])
+        return b"" in self._topics
+
+    @property
+    def subscriber_sees_nobody(self) -> bool:
+        return _NOBODY in self._topics
 
     def await_subscriber(self) -> None:
         while not self.has_subscriber():
@@ -72,6 +77,7 @@ class Subscriber(Generic[Data]):
         self._socket = socket
         self._kind: type[Data] = kind
         self._previous: Stamp | None = None
+        self._sees_nobody = False
 
     def messages(
         self, newest_only: bool = True, on_silence: Callable[[], None] = lambda: None
@@ -96,6 +102,12 @@ class Subscriber(Generic[Data]):
             is_stale = time.monotonic() - envelope.sent_at > STALE_S or self._socket.poll(0)
             if not (message.stamp.live and newest_only and is_stale):
                 yield message
+
+    def say_nobody(self, sees_nobody: bool) -> None:
+        """Lets the publisher rest while the scene stays as it is."""
+        if sees_nobody != self._sees_nobody:
+            self._sees_nobody = sees_nobody
+            (self._socket.subscribe if sees_nobody else self._socket.unsubscribe)(_NOBODY)
 
     def refuse(self, stamp: Stamp, error: Exception) -> None:
         """For a message whose payload turned out to be damaged."""

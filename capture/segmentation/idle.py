@@ -13,7 +13,7 @@ _LONGEST_REST_S = 0.3  # somebody who was missed, and keeps still, gets another 
 _NO_READING = np.uint16(65535)
 
 
-class EmptyRoom:
+class Look:
     """A frame in which nobody was found."""
 
     def __init__(self, frame: DepthFrame) -> None:
@@ -21,7 +21,7 @@ class EmptyRoom:
         # The nearest of each neighbourhood, so that flickering edges stir nothing.
         self._limit_mm = cv2.erode(_samples(frame), np.ones((3, 3), np.uint8)).astype(np.int32) - _NEARER_MM
 
-    def still_shown_by(self, frame: DepthFrame) -> bool:
+    def is_repeated_by(self, frame: DepthFrame) -> bool:
         return (
             0 < frame.time_s - self._frame.time_s < _LONGEST_REST_S
             and frame.lens == self._frame.lens

@@ -107,6 +107,19 @@ def test_a_replay_fails_when_its_subscriber_goes(path, eventually):
             outgoing.send(bodies(0))
 
 
+def test_the_publisher_hears_of_an_empty_room_only_while_its_subscriber_lives(path, eventually):
+    with publisher(path, "test") as sender:
+
+        def hears(*expected):
+            eventually(lambda: (sender.has_subscriber(), sender.subscriber_sees_nobody) == expected, 10)
+
+        with subscriber(path, Bodies) as receiver:
+            for nobody in (False, True, False, True):
+                receiver.say_nobody(nobody)
+                hears(True, nobody)
+        hears(False, False)
+
+
 def test_a_second_publisher_does_not_steal_the_socket(path):
     with publisher(path, "capture") as first:
         with pytest.raises(ProcessError, match="Another capture"), publisher(path, "capture"):
