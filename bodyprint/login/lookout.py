@@ -31,7 +31,8 @@ class Lookout:
 
     def step(self, frame: DepthFrame, attentive: bool) -> Scene:
         """The scene has `people` only while `attentive`."""
-        clouds, self._time_s = self._segmenter.step(frame), round(frame.time_s, 6)
+        clouds = self._segmenter.step(frame, only_furniture=not (attentive or self._names))
+        self._time_s = round(frame.time_s, 6)
         self._end(self._segmenter.ended_tracks())
         inside, people = self._zone.occupants(clouds) if attentive else [], []
         for cloud in clouds:

@@ -12,6 +12,7 @@ VERSION = 1
 MAX_MESSAGE_BYTES = 16 * 2**20
 
 StageName = Literal["capture", "fitter", "matcher", "uplink"]
+STAGES: tuple[StageName, ...] = "capture", "fitter", "matcher"  # a relay has an uplink for the last
 
 
 class Malformed(Exception):

@@ -21,7 +21,7 @@ from bodyprint.failures import FAILURES, ProcessError
 from bodyprint.processes import child
 from bodyprint.processes.addresses import shared_socket
 from bodyprint.processes.job import Job
-from bodyprint.processes.messages import Alive, Failed, Notice, Report, StageName, decode
+from bodyprint.processes.messages import STAGES, Alive, Failed, Notice, Report, StageName, decode
 from bodyprint.processes.tally import Tally
 from bodyprint.processes.transport import WAIT_MS, new_socket
 from bodyprint.threads import ONE_THREAD
@@ -117,8 +117,7 @@ class Supervisor:
             self._inbox = stack.enter_context(new_socket(zmq.PULL))
             self._inbox.bind(child.inbox_address(folder))
             stack.callback(self._stop)
-            last: StageName = "uplink" if self._job.relay else "matcher"
-            stages: tuple[StageName, ...] = "capture", "fitter", last
+            stages: tuple[StageName, ...] = (*STAGES[:-1], "uplink") if self._job.relay else STAGES
             for stage in stages:
                 self._processes.append(_Process(child.Orders(stage, self._job, str(folder))))
             self._cleanup = stack.pop_all()

@@ -4,9 +4,8 @@ import time
 from collections.abc import Iterable, Mapping
 from html import escape
 from pathlib import Path
-from typing import get_args
 
-from bodyprint.processes.messages import StageName
+from bodyprint.processes.messages import STAGES
 from bodyprint.viewer.charts import clock
 from bodyprint.viewer.moment import Figure
 from bodyprint.viewer.palette import Colour, css
@@ -40,7 +39,7 @@ def header(showing: Showing) -> str:
         rate = "analysed at " if showing.playback else ""
         chips += [f"<span>{rate}<b>{status.fps:.0f}</b> fps</span>"] if status.fps else []
         chips.append(f"<span>latency <b>{moment.latency_ms:.0f}</b> ms</span>")
-    for index, stage in enumerate(get_args(StageName)):
+    for index, stage in enumerate(STAGES):
         health = status.health.get(stage, {"failed": "stopped"}.get(status.phase, status.phase))
         is_well = moment and health in ("running", "finished")
         detail = f"<b>{moment.scene.picture.work_ms[index]:.0f}</b> ms" if moment and is_well else health
