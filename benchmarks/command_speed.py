@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.workload import Environment, bodyprint, enrol_everybody, recordings, start, timed
 
-_MANY = 12
+_MANY = 6
 
 
 def show(label: str, *arguments: object, repeats: int = 1, environment: Environment | None = None) -> float:
@@ -56,7 +56,7 @@ def two_jobs(folder: Path, gallery: Path) -> None:
     sources = [folder / f"visit-{number}.mcap" for number in range(_MANY)]
     rows = [f"{path},{path.stem},enroll" for path in sorted((recordings() / "enroll").iterdir())]
     for path in sources:
-        path.symlink_to(recordings() / "visit.mcap")
+        shutil.copy(recordings() / "visit.mcap", path)  # links would count as one source
     (manifest := folder / "manifest.csv").write_text(
         "\n".join(["source,person,role", *rows, *(f"{path},sim-a,probe" for path in sources)])
     )

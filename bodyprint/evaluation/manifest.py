@@ -5,7 +5,7 @@ import io
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 from capture.errors import InputError
@@ -52,7 +52,7 @@ def read_manifest(path: Path) -> list[Entry]:
                 )
             entry = _entry(path.parent, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False)))
             key = (entry.source.resolve(), entry.start_s, entry.end_s)
-            if entries.setdefault(key, entry) != entry:
+            if replace(entries.setdefault(key, entry), source=entry.source) != entry:
                 raise InputError(f"{entry.source.name} is listed before, with another person or role")
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None

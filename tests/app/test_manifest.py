@@ -34,6 +34,7 @@ def read(tmp_path_factory):
         CLEAN.replace("source,person,role,start_s", "Source,PERSON,Role,Start s").replace("enroll", "Enrol"),
         CLEAN.replace("/", "\\").replace("ë", "e\u0308"),
         CLEAN + "clips/b.png,Zoë,probe,1.5\n",
+        CLEAN + "clips/../clips/b.png,Zoë,probe,1.5\n",
     ],
 )
 def test_a_manifest_reads_the_same_however_it_was_saved(read, text):
