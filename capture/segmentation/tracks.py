@@ -149,8 +149,8 @@ class Tracker:
 def _chest(points: Image, owner: Labels, body: int, window: Indices) -> Array:
     """The middle of the upper trunk, which neither swinging legs nor a chair moves much."""
     top, total, count = top_of(points, owner, body, window), np.zeros(3), 0.0
-    for row in range(window[0], window[1], 2):
-        for column in range(window[2], window[3], 2):
+    for row in range(window[0], window[1]):
+        for column in range(window[2] + row % 2, window[3], 2):  # as top_of does, so that the top counts
             if owner[row, column] == body and top - points[row, column, 1] < _CHEST_DROP_M[1]:
                 weight = 1.0 if top - points[row, column, 1] > _CHEST_DROP_M[0] else 0.01
                 count += weight

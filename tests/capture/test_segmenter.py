@@ -11,6 +11,7 @@ from benchmarks.rooms import crossing, film, image_mask, office, people_by_track
 from capture import segmenter as segmenter_module
 from capture.frame import DepthFrame
 from capture.lens import Lens
+from capture.segmentation.tracks import _chest
 from capture.segmenter import Segmenter
 from training.simulator import motions, poses, props
 from training.simulator.camera import Camera
@@ -206,3 +207,12 @@ def test_an_empty_room_is_looked_at_seldom_and_an_arrival_at_once(outfit, rng, m
     assert not any(segmenter.step(room.frame(index, [])[0]) for index in range(32))
     assert 3 <= len(looks) <= 5
     assert len(segmenter.step(room.frame(32, [standing(outfit, z=4.0)])[0])) == 1
+
+
+@pytest.mark.parametrize("speck", [(0, 0), (0, 1), (1, 0), (1, 1)])
+def test_a_speck_far_above_a_body_leaves_it_a_chest(speck):
+    """Without one, its distances are NaN, and that ends everybody else's track."""
+    points, owner = np.zeros((12, 4, 3), np.float32), np.full((12, 4), -1, np.int32)
+    points[..., 1] = -0.1 * np.arange(12)[:, None]
+    owner[9:] = owner[speck] = 0
+    assert np.isfinite(_chest(points, owner, 0, np.array([0, 12, 0, 4]))).all()
