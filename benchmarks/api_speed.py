@@ -18,6 +18,8 @@ from bodyprint.subject import find_subject
 from capture.sources import open_source
 from capture.zone import DEFAULT_ZONE
 from fitting.fitter import Fitter
+from fitting.model import COEFFICIENTS
+from matching.evidence import VALUES, VARIANCES
 from matching.gallery import Enrolment, Gallery, Record, View
 from matching.matcher import Matcher
 from matching.scoring import load_metric
@@ -54,11 +56,14 @@ def add_crowd(gallery: Gallery, like: Enrolment) -> None:
     """Random people, spread as simulated ones are. Their stored clouds are left empty, to spare 30 GB."""
     rng, ruler = np.random.default_rng(0), load_metric().other_outfit
     to_coefficients = np.linalg.inv(ruler.axes).T
-    templates = rng.normal(size=(CROWD, len(ruler.axes))) / np.sqrt(2 - 2 * ruler.shares) @ to_coefficients
+    templates = np.tile(like.template, (CROWD, 1))
+    scatter = rng.normal(size=(CROWD, COEFFICIENTS)) / np.sqrt(2 - 2 * ruler.shares)
+    templates[:, :COEFFICIENTS] = scatter @ to_coefficients
+    templates[:, VALUES] += rng.normal(0, np.sqrt(templates[:, VARIANCES]))
     people = {}
-    for number, template in enumerate(templates.astype(np.float32)):
+    for number, template in enumerate(templates):
         views = [
-            View(b"", view.coefficients - like.template + template)
+            View(b"", view.coefficients + (template - like.template)[:COEFFICIENTS])
             for view in like.views
             if number >= CROWD - _WITH_VIEWS
         ]

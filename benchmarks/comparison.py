@@ -111,15 +111,11 @@ def compare(samples: list[Sample]) -> None:
     ]
     lessons = Lessons([person for person, _ in known], np.array([view for _, view in known]))
     probes = [fit for fit, use in zip(fits, training, strict=True) if not use]
-    seen, templates = (
-        np.array([bool(fit) for fit in probes]),
-        np.array([fit.coefficients for fit in probes if fit]),
-    )
+    seen, estimates = [bool(fit) for fit in probes], [Pool([fit]).estimate() for fit in probes if fit]
+    templates = np.array([each.template for each in estimates])
     for name, projection in (("shipped", None), ("default", adapt_in_turn(load_metric(), lessons))):
         metric, scores = load_metric().with_projection(projection), np.full((len(probes),) * 2, -np.inf)
-        scores[np.ix_(seen, seen)] = [
-            metric.scores(Pool([fit]).estimate(), templates) for fit in probes if fit
-        ]
+        scores[np.ix_(seen, seen)] = [metric.scores(each, templates) for each in estimates]
         show(f"BodyPrint's {name} score", scores)
 
 

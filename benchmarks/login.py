@@ -85,7 +85,7 @@ def record(index: int, body: Body, colleague: Body, everything: bool) -> Record:
     for day in enrolled:
         tries = (play("stands", day, worn, rng, ENROLMENT_STANCE_S) for _ in range(_ENROLMENT_TRIES))
         if estimate := next((each for each in tries if isinstance(each, Estimate)), None):
-            templates.append(estimate.coefficients.astype(np.float32))
+            templates.append(estimate.template.astype(np.float32))
             known.append(day)
     if not known:
         return Record([], {})

@@ -25,6 +25,7 @@ from bodyprint.login.gestures import USUAL_GESTURES
 from bodyprint.login.vault import Account, Consent, Vault, now
 from fitting.model import COEFFICIENTS, load_model
 from matching.adaptation import NothingToLearn, adapt
+from matching.evidence import TEMPLATE_SIZE
 from matching.gallery import Enrolment, Gallery, Record, View
 from matching.scoring import load_metric
 
@@ -36,9 +37,9 @@ _PEOPLE, _VIEWS, _CLOUD_BYTES = 6, 4, 30_000
 def enrolment(seed: int) -> Enrolment:
     """Made up, since fitting writes nothing; its size is a real one's."""
     rng = np.random.default_rng(seed)
-    vectors = rng.normal(size=(_VIEWS + 1, COEFFICIENTS)).astype(np.float32)
-    views = tuple(View(seed.to_bytes(8) + rng.bytes(_CLOUD_BYTES), each) for each in vectors[1:])
-    return Enrolment(vectors[0], views, load_model().id)
+    vectors = rng.normal(size=(_VIEWS, COEFFICIENTS)).astype(np.float32)
+    views = tuple(View(seed.to_bytes(8) + rng.bytes(_CLOUD_BYTES), each) for each in vectors)
+    return Enrolment(rng.uniform(0.1, 1, TEMPLATE_SIZE).astype(np.float32), views, load_model().id)
 
 
 def seed_of(record: Record) -> int:

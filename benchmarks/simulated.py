@@ -153,7 +153,7 @@ def main() -> None:
     print(f"{len(seen) - len(people)} of {len(seen)} people could not be enrolled")
     enrolments = [
         (
-            evidence.estimate().coefficients,
+            evidence.estimate().template,
             np.array([view.coefficients for view in evidence.views]),
             heights(evidence.estimate().relief),
         )

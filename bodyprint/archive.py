@@ -16,6 +16,7 @@ from bodyprint.sealing import KEY_BYTES, BrokenSeal, seal, unseal
 from capture.errors import InputError
 from fitting.model import COEFFICIENTS, SKIN_POINTS, load_model
 from matching.adaptation import keep_up
+from matching.evidence import TEMPLATE_SIZE, VARIANCES
 from matching.gallery import Record, clean_name
 
 Kind = Literal["ordinary", "login"]
@@ -99,10 +100,11 @@ def for_installed_model(name: str, record: Record) -> Record:
         if enrolment := remade(name, stored.views):
             return Record.of(enrolment, record.enrolled_at)
         return replace(record, model_id=model_id, template=None, relief=None)
-    vectors = [] if record.template is None else [stored.template, *(v.coefficients for v in stored.views)]
-    sized = [(each, COEFFICIENTS) for each in vectors]
-    sized += [] if stored.relief is None else [(stored.relief, SKIN_POINTS)]
-    if not all(len(each) == size and np.isfinite(each).all() for each, size in sized):
+    sized = [] if stored.relief is None else [(stored.relief, SKIN_POINTS)]
+    if record.template is not None:
+        sized += [(stored.template, TEMPLATE_SIZE), *((v.coefficients, COEFFICIENTS) for v in stored.views)]
+    is_whole = all(len(each) == size and np.isfinite(each).all() for each, size in sized)
+    if not (is_whole and (stored.template[VARIANCES] > 0).all()):
         raise InputError(f"an enrolment of {name!r} is malformed")
     return record
 

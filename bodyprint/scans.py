@@ -10,6 +10,7 @@ from capture.scans import read_scan
 from capture.sources import SCAN_SUFFIXES, SourceOptions, is_scan
 from capture.sources.base import reading
 from fitting.fitter import Fitter
+from fitting.model import COEFFICIENTS
 from fitting.scans.fit import ScanFit, fit_scan
 from fitting.scans.portraits import portraits
 from fitting.scans.search import NO_BODY
@@ -54,4 +55,4 @@ def _enrolment(evidence: Evidence, stored: bytes) -> Enrolment:
     It has no relief, since a sensor's own marks are much of that.
     """
     enrolment = make_enrolment(evidence)
-    return replace(enrolment, views=(View(stored, enrolment.template),), relief=None)
+    return replace(enrolment, views=(View(stored, enrolment.template[:COEFFICIENTS]),), relief=None)

@@ -70,7 +70,7 @@ class Subject:
         """One person's track may break in two, so only a rival who looks different is a problem."""
         if self.absence:
             raise InputError(self.absence)
-        metric, template = load_metric(), self.evidence.estimate().coefficients[None]
+        metric, template = load_metric(), self.evidence.estimate().template[None]
         same_person = metric.threshold(_SAME_PERSON_RATE)
         for rival in self.rivals:
             seen_as_well = rival.usable_frames > self.evidence.usable_frames / 2

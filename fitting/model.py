@@ -12,6 +12,7 @@ from fitting.kinematics import F32, F64, Ints
 from fitting.rig import Body, Rig
 
 MODEL_PATH = Path(__file__).with_name("assets") / "body_model.npz"
+PHYSIQUE_PATH = MODEL_PATH.with_name("physique.npz")
 SHAPE_SIZE = 60
 OUTFIT_SIZE = 16
 COEFFICIENTS = SHAPE_SIZE + OUTFIT_SIZE
@@ -65,7 +66,8 @@ class BodyModel:
 
 @cache
 def load_model() -> BodyModel:
-    digest = hashlib.sha256(_FITTING_VERSION + MODEL_PATH.read_bytes() + NETWORK_PATH.read_bytes())
+    assets = MODEL_PATH, NETWORK_PATH, PHYSIQUE_PATH
+    digest = hashlib.sha256(b"".join([_FITTING_VERSION, *map(Path.read_bytes, assets)]))
     with np.load(MODEL_PATH) as stored:
         bones = stored["point_bones"]
         surface = Surface(

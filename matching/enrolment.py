@@ -37,6 +37,4 @@ def make_enrolment(evidence: Evidence) -> Enrolment:
         raise InputError(f"no view is good enough to enrol ({evidence.hint})")
     views = tuple(View(fit.cloud.to_bytes(), fit.coefficients) for fit in evidence.views)
     estimate = evidence.estimate()
-    return Enrolment(
-        estimate.coefficients.astype(np.float32), views, load_model().id, heights(estimate.relief)
-    )
+    return Enrolment(estimate.template.astype(np.float32), views, load_model().id, heights(estimate.relief))

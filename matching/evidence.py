@@ -9,9 +9,13 @@ import numpy as np
 from fitting.fit import BodyFit
 from fitting.kinematics import F32, F64
 from fitting.model import COEFFICIENTS, SHAPE_SIZE
+from fitting.physique import PHYSIQUE_SIZE, physique_of
 from fitting.relief import no_relief
 from fitting.skeleton import POSE_INDEX, POSTURE, STANDING
 
+# A template is the coefficients, then the physique's values, then their variances.
+TEMPLATE_SIZE = COEFFICIENTS + 2 * PHYSIQUE_SIZE
+VALUES, VARIANCES = slice(COEFFICIENTS, -PHYSIQUE_SIZE), slice(-PHYSIQUE_SIZE, None)
 _KEPT_VIEWS = 8
 _SAME_VIEW_S = 0.2
 _SAME_POSE = 0.5  # radians, over all angles
@@ -37,14 +41,18 @@ _PREFERENCE = 2.5  # above 1, because the errors of a held pose do not average o
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """Pooled coefficients, a typical fit's covariance and strain, and how many equal fits the pool is."""
+    """A pooled template, a typical fit's covariance and strain, and how many equal fits the pool is."""
 
-    coefficients: F64
+    template: F64
     covariance: F64
     strain: float
     frames: float
     hint: str | None = None  # set if no view was usable
     relief: F32 = field(default_factory=no_relief)
+
+    @property
+    def coefficients(self) -> F64:
+        return self.template[:COEFFICIENTS]
 
 
 def strain(fit: BodyFit) -> float:
@@ -62,6 +70,7 @@ class Pool:
         self._precision = np.zeros((COEFFICIENTS, COEFFICIENTS))
         self._information = np.zeros(COEFFICIENTS)
         self._relief = no_relief()
+        self._physique_precision, self._physique_information = np.zeros((2, PHYSIQUE_SIZE))
         for fit in fits:
             self.add(fit)
 
@@ -76,11 +85,15 @@ class Pool:
         self._precision += precision
         self._information += precision @ fit.coefficients
         self._relief += weight * fit.relief
+        values, variances = physique_of(fit)
+        self._physique_precision += weight / variances
+        self._physique_information += weight / variances * values
 
     def estimate(self) -> Estimate:
         inverse, weight = np.linalg.inv(self._precision), self._weight
+        values, variances = (each / self._physique_precision for each in (self._physique_information, weight))
         return Estimate(
-            inverse @ self._information,
+            np.concatenate([inverse @ self._information, values, variances]),
             inverse * weight,
             self._strain / weight,
             weight**2 / self._squared_weight,

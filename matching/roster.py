@@ -11,7 +11,7 @@ from fitting import relief
 from fitting.kinematics import F32, F64
 from fitting.model import COEFFICIENTS
 from matching.decision import Candidate
-from matching.evidence import Estimate
+from matching.evidence import TEMPLATE_SIZE, Estimate
 from matching.scoring import Metric, either
 
 Rows = NDArray[np.intp]
@@ -35,11 +35,11 @@ class Roster:
         self._owners = np.array([self._index[name] for name in names], np.intp)
         self._counts = np.bincount(self._owners)
         self._most_enrolments = int(self._counts.max(initial=0))
-        self._templates = templates.reshape(len(names), COEFFICIENTS)
+        self._templates = templates.reshape(len(names), TEMPLATE_SIZE)
         self._sketch = metric.other_outfit.bodyprint(np.eye(COEFFICIENTS))[:, :_SHORTLIST_AXES].astype(
             np.float32
         )
-        self._sketches = self._sketch.T @ self._templates.astype(np.float32, copy=False).T
+        self._sketches = self._sketch.T @ self._templates[:, :COEFFICIENTS].astype(np.float32, copy=False).T
         self._half_norms = np.square(self._sketches).sum(axis=0) / 2
         self._reliefs = lru_cache(maxsize=_SHORTLIST)(reliefs)
 

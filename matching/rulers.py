@@ -1,4 +1,4 @@
-"""The two ways to measure how far a probe lies from enrolled coefficients."""
+"""The two ways to measure how far a probe lies from enrolled templates."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fitting.kinematics import F32, F64
-from matching.evidence import Estimate
+from fitting.model import COEFFICIENTS
+from matching.evidence import VALUES, VARIANCES, Estimate
 
 DOUBT = 0.5  # how much of a fit's own covariance is added to the usual variation of one person
 _STRAIN_AT_EASE, _FRAMES_OF_A_VISIT = 0.4, 10.0
@@ -14,6 +15,7 @@ _NEAREST = 0.05  # squared distances below this say no more, and zero has no log
 _NEAREST_IN_OTHER_CLOTHES = 1.0
 _LEAST_CHANGE, _MOST_CHANGE = 20.0, 220.0  # beyond what simulated wardrobes do, a change excuses no more
 _EXCUSE = 0.65  # the power of the change by which a distance is divided; a logistic fit gives this
+_PHYSIQUE_SHARE = 0.35  # more suits the simulator better, but lets real strangers in
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +35,17 @@ class SameOutfit:
     def bodyprint(self, coefficients: F32 | F64) -> F64:
         return coefficients @ (self.projection @ self.whitening).T
 
-    def typical_estimate(self, coefficients: F32 | F64) -> Estimate:
-        """Stored coefficients as a probe: that of a well-seen person standing at ease."""
+    def typical_estimate(self, template: F32 | F64) -> Estimate:
+        """A stored template as a probe: that of a well-seen person standing at ease."""
         colouring = np.linalg.inv(self.whitening)
         covariance = colouring @ (np.eye(len(colouring)) - self.variation) @ colouring.T / DOUBT
-        return Estimate(coefficients.astype(np.float64), covariance, _STRAIN_AT_EASE, _FRAMES_OF_A_VISIT)
+        return Estimate(template.astype(np.float64), covariance, _STRAIN_AT_EASE, _FRAMES_OF_A_VISIT)
 
     def whitened(self, estimate: Estimate, templates: F32 | F64) -> F64:
         """Differences from each template, shrunk in the directions that this probe saw badly."""
         spread = self.variation + DOUBT * self.whitening @ estimate.covariance @ self.whitening.T
         root, _ = lapack.dpotrf(spread, lower=True)
-        differences = self.whitening @ (templates - estimate.coefficients).T
+        differences = self.whitening @ (templates[:, :COEFFICIENTS] - estimate.coefficients).T
         return np.asarray(lapack.dtrtrs(root, differences, lower=True)[0].T)
 
     def features(self, estimate: Estimate, templates: F32 | F64) -> F64:
@@ -67,11 +69,22 @@ class OtherOutfit:
         return np.asarray(coefficients @ self.axes.T * np.sqrt(self.shares))
 
     def features(self, estimate: Estimate, templates: F32 | F64) -> F64:
+        along_axes, by_physique = self._along_axes(estimate, templates), _by_physique(estimate, templates)
+        return _with_context(along_axes + _PHYSIQUE_SHARE * (by_physique - along_axes), estimate)
+
+    def _along_axes(self, estimate: Estimate, templates: F32 | F64) -> F64:
         """A large change of clothes also disturbs the body's axes, so it excuses some distance there."""
-        squares = np.square((templates - estimate.coefficients) @ self.axes.T)
+        squares = np.square((templates[:, :COEFFICIENTS] - estimate.coefficients) @ self.axes.T)
         change = np.minimum(_LEAST_CHANGE + squares @ (1 - self.shares), _MOST_CHANGE)
         distance = squares @ self.shares + _NEAREST_IN_OTHER_CLOTHES
-        return _with_context(np.log(distance) - _EXCUSE * np.log(change), estimate)
+        return np.asarray(np.log(distance) - _EXCUSE * np.log(change))
+
+
+def _by_physique(estimate: Estimate, templates: F32 | F64) -> F64:
+    """The size of the ellipsoid of doubt that reaches each template, so that doubt itself earns nothing."""
+    variances = templates[:, VARIANCES] + estimate.template[VARIANCES]
+    squared = (np.square(templates[:, VALUES] - estimate.template[VALUES]) / variances).sum(axis=1)
+    return np.asarray(np.log(squared + _NEAREST) + np.log(variances).mean(axis=1))
 
 
 def _with_context(log_distances: F64, estimate: Estimate) -> F64:

@@ -34,7 +34,7 @@ class Metric:
     strangers: F32
 
     def scores(self, estimate: Estimate, templates: F32 | F64) -> F64:
-        """Against each row of enrolled coefficients."""
+        """Against each enrolled template."""
         return either(*self.scores_by_ruler(estimate, templates))
 
     def scores_by_ruler(self, estimate: Estimate, templates: F32 | F64) -> list[F64]:

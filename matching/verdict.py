@@ -42,7 +42,7 @@ def judge(estimate: Estimate, candidates: tuple[Candidate, ...], threshold: floa
         return Decision("retry", None, estimate.hint, best.score, shown, threshold)
     if best.score < threshold and estimate.strain > _TOO_STRAINED:
         return Decision("retry", None, POOR_FIT, best.score, shown, threshold)
-    if best.score < threshold:
+    if not best.score >= threshold:  # nor if a damaged template has made it NaN
         return Decision("unknown", None, "the body is not alike enough", best.score, shown, threshold)
     if len(candidates) > 1 and best.score - candidates[1].score < _LEAD:
         return Decision(

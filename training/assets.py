@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-STEPS = ("body_model", "first_guess", "metric", "landmark_examples", "recordings")
+STEPS = ("body_model", "first_guess", "physique", "metric", "landmark_examples", "recordings")
 
 if __name__ == "__main__":
     for step in STEPS:

@@ -58,6 +58,9 @@ def learn_metric(people: list[PersonFits]) -> Metric:
             for each in uniform
         ]
     )
+    # Noise holds simulated strangers' single frames apart, and not real ones', so few frames earn nothing.
+    for ruler in (same_outfit, other_outfit):
+        ruler.weights[-1] = min(ruler.weights[-1], 0)
     return replace(metric, thresholds=np.quantile(scores, 1 - _RATES))
 
 
@@ -78,18 +81,22 @@ def _usable(fits: list[BodyFit]) -> list[BodyFit]:
 
 
 def _pooled(fits: list[BodyFit]) -> F64:
-    return Pool(fits).estimate().coefficients
+    return Pool(fits).estimate().template
+
+
+def _coefficients(fits: list[BodyFit]) -> F64:
+    return _pooled(fits)[:COEFFICIENTS]
 
 
 def _learn_other_outfit(people: list[PersonFits]) -> OtherOutfit:
     """The axes on which bodies and days are both uncorrelated."""
     standing, changes_standing, changes_acting = [], [], []
     for person in people:
-        days = [(_pooled(day.standing), _usable(day.acting)) for day in (*person.days, person.uniform)]
+        days = [(_coefficients(day.standing), _usable(day.acting)) for day in (*person.days, person.uniform)]
         standing += [template for template, _ in days[:-1]]
         for (template, _), (other, acting) in permutations(days, 2):
             changes_standing.append(other - template)
-            changes_acting += [_pooled(acting) - template] if acting else []
+            changes_acting += [_coefficients(acting) - template] if acting else []
     within = np.cov(changes_standing, rowvar=False)
     between = 2 * np.cov(standing, rowvar=False) - within
     ratios, axes = eigh(between, within + _ACTING_SHARE * (np.cov(changes_acting, rowvar=False) - within))
@@ -99,7 +106,7 @@ def _learn_other_outfit(people: list[PersonFits]) -> OtherOutfit:
 
 def _learn_same_outfit(genuine: list[Trials], rng: np.random.Generator) -> SameOutfit:
     probes = [probe for each in genuine for probe in each.probes]
-    own = np.concatenate([each.templates[each.owners] for each in genuine])
+    own = np.concatenate([each.templates[each.owners, :COEFFICIENTS] for each in genuine])
     variation = _robust_covariance(own - [probe.coefficients for probe in probes])
     values, vectors = np.linalg.eigh(
         variation + DOUBT * np.mean([probe.covariance for probe in probes], axis=0)
@@ -153,7 +160,8 @@ def _strangers(ruler: SameOutfit, teams: list[list[PersonFits]]) -> np.ndarray:
     days = [[person.uniform for person in team if person.uniform.acting] for team in teams]
     size = min(map(len, days))
     visits = [
-        [[_pooled(visit) for visit in (day.acting, day.standing)] for day in team[:size]] for team in days
+        [[_coefficients(visit) for visit in (day.acting, day.standing)] for day in team[:size]]
+        for team in days
     ]
     return np.asarray(np.moveaxis(np.array(visits), 2, 0) @ ruler.whitening.T, np.float32)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from joblib import Memory, Parallel, delayed
 
-from capture.lens import Lens
 from fitting.fit import BodyFit
 from fitting.fitter import Fitter
 from fitting.model import load_model
@@ -21,7 +20,7 @@ SEED = 30
 TEAM_SIZE = 50
 _STANDING_FRAMES = range(2, 60, 27)
 _ACTING_FRAMES = range(10, 50, 18)
-_LENSES = (sensors.AZURE_BINNED, sensors.KINECT_V1_HALF, sensors.AZURE_UNBINNED, sensors.KINECT_V1_HALF)
+LENSES = (sensors.AZURE_BINNED, sensors.KINECT_V1_HALF, sensors.AZURE_UNBINNED, sensors.KINECT_V1_HALF)
 
 
 @dataclass(frozen=True)
@@ -59,27 +58,29 @@ def without_pixels(fit: BodyFit) -> BodyFit:
 
 
 def _fit_team(team: int, model_id: str, bodies: list[Body]) -> list[PersonFits]:
-    rng, fitter, lens = np.random.default_rng([SEED, team]), Fitter(), _LENSES[team // 2 % len(_LENSES)]
+    rng, fitter, lens = np.random.default_rng([SEED, team]), Fitter(), LENSES[team // 2 % len(LENSES)]
     people = [Person.draw(body, team % 2 == 1, rng) for body in bodies]
     shared, found = Day.draw(people[0], lens, rng), []
     for person in people:
         in_uniform = replace(shared, outfit=dress(person, np.random.default_rng([SEED, team, 1])))
         uniform, first, second = (
-            _fit_day(day, lens, fitter, rng)
+            _fit_day(day, fitter, rng)
             for day in (in_uniform, Day.draw(person, lens, rng), Day.draw(person, lens, rng))
         )
         found.append(PersonFits(team, uniform, (first, second)))
     return found
 
 
-def _fit_day(day: Day, lens: Lens, fitter: Fitter, rng: np.random.Generator) -> DayFits:
-    whole_room = lens != sensors.KINECT_V1_HALF or day.camera.pitch > 0.15
-
-    def fits(visit: Visit, frames: range) -> list[BodyFit]:
-        cut = Cut(rng.uniform(0.01, 0.05), 0.0 if whole_room else rng.exponential(0.03), whole_room)
-        found = filter(None, map(fitter.fit, visit.clouds(frames, cut, rng)))
-        return [without_pixels(fit) for fit in found]
-
+def _fit_day(day: Day, fitter: Fitter, rng: np.random.Generator) -> DayFits:
     return DayFits(
-        fits(Visit.standing(day, rng), _STANDING_FRAMES), fits(Visit.acting(day, rng), _ACTING_FRAMES)
+        fit_visit(Visit.standing(day, rng), _STANDING_FRAMES, fitter, rng),
+        fit_visit(Visit.acting(day, rng), _ACTING_FRAMES, fitter, rng),
     )
+
+
+def fit_visit(visit: Visit, frames: range, fitter: Fitter, rng: np.random.Generator) -> list[BodyFit]:
+    """Each frame on its own. Some come cut out, with no floor, as in published data sets."""
+    camera = visit.day.camera
+    whole_room = camera.lens != sensors.KINECT_V1_HALF or camera.pitch > 0.15
+    cut = Cut(rng.uniform(0.01, 0.05), 0.0 if whole_room else rng.exponential(0.03), whole_room)
+    return [without_pixels(fit) for fit in filter(None, map(fitter.fit, visit.clouds(frames, cut, rng)))]

@@ -18,7 +18,7 @@ from capture.sources.base import reading as reading_source
 from capture.zone import Zone
 from fitting.fitter import Fitter
 from fitting.kinematics import F32, F64
-from fitting.model import load_model
+from fitting.model import COEFFICIENTS, load_model
 from fitting.relief import heights
 from fitting.scans.upright import upright
 from matching.enrolment import gallery_rows
@@ -68,7 +68,8 @@ def _read(path: Path, frames: Frames, options: SourceOptions, zone: Zone, enroll
     if (found := reading_of(subject.evidence)) and (scan := subject.scan):
         templates = np.array([row.template for row in rows]) if rows else found.templates
         seen, fitted = (upright(points, scan.pose) for points in (scan.scan.vertices, scan.vertices))
-        return Reading(found.estimate, templates, found.reliefs[:0], templates, *_thinned(seen, fitted))
+        views = templates[:, :COEFFICIENTS]
+        return Reading(found.estimate, templates, found.reliefs[:0], views, *_thinned(seen, fitted))
     return found
 
 
@@ -95,7 +96,7 @@ def reading_of(evidence: Evidence) -> Reading | None:
     estimate, fitted = evidence.estimate(), load_model().posed_vertices(best.pose, best.shape, best.outfit)
     return Reading(
         estimate,
-        estimate.coefficients[None].astype(np.float32),
+        estimate.template[None].astype(np.float32),
         heights(estimate.relief)[None],
         views,
         *_thinned(best.cloud.points(), fitted),
@@ -133,5 +134,5 @@ def _load(path: Path) -> Reading | None:
         if not stored.files:
             return None
         scalars = float(stored["strain"]), float(stored["frames"]), str(stored["hint"]) or None
-        estimate = Estimate(stored["coefficients"], stored["covariance"], *scalars, stored["relief"])
+        estimate = Estimate(stored["template"], stored["covariance"], *scalars, stored["relief"])
         return Reading(estimate, *(stored[name] for name in _ARRAYS))

@@ -131,11 +131,9 @@ def _all_against_all(
     """The paper's protocol: each probe searches all the others."""
     seen = np.array([reading is not None for _, reading in probes])
     estimates = [reading.estimate for _, reading in probes if reading]
-    coefficients, scores = (
-        np.array([each.coefficients for each in estimates]),
-        np.full((len(probes),) * 2, -np.inf),
-    )
-    scores[np.ix_(seen, seen)] = [metric.scores(each, coefficients) for each in estimates]
+    templates = np.array([each.template for each in estimates])
+    scores = np.full((len(probes),) * 2, -np.inf)
+    scores[np.ix_(seen, seen)] = [metric.scores(each, templates) for each in estimates]
     taped = seen & [bool(entry.measurements) for entry, _ in probes]
     if taped.sum() > 2:
         measurements = np.array(

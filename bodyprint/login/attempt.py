@@ -16,7 +16,7 @@ from bodyprint.login.reasons import Outcome, Refused
 from fitting import hints
 from fitting.fit import BodyFit
 from fitting.skeleton import POSITION
-from matching.evidence import Evidence
+from matching.evidence import Evidence, Pool
 
 STANCE_S, ENROLMENT_STANCE_S = 1.0, 3.0
 GESTURE_S = 6.0  # for each offer, with the time that it takes to speak
@@ -81,7 +81,7 @@ class _Subject:
             and scene.bodies == 1
             and _follows(last, fit)
             and _moved(self._stood, fit) <= _STRAY_M
-            and liveness.continues(self._recent[0].coefficients, fit)
+            and liveness.continues(Pool([self._recent[0]]), fit)
         ):
             self._recent.append(fit)
             return fit
@@ -113,7 +113,7 @@ def _stance(patience_s: float, stance_s: float, say: Say, if_empty: str = "nobod
             enough = (
                 evidence.usable_frames >= _STANCE_FRAMES and scene.time_s - first.cloud.time_s >= stance_s
             )
-            if enough and liveness.continues(evidence.estimate().coefficients, fit):
+            if enough and liveness.continues(evidence, fit):
                 return evidence
         if trouble and trouble.code != "nobody":
             before_s = troubles.get(trouble, 0.0)

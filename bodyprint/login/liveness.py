@@ -6,13 +6,12 @@ from scipy.spatial import KDTree
 from bodyprint.login.posture import Posture
 from capture.cloud import BodyCloud
 from fitting.fit import BodyFit
-from fitting.kinematics import F32, F64
 from fitting.skeleton import JOINT, SIDES
-from matching.evidence import Pool
+from matching.evidence import Evidence, Pool
 from matching.scoring import load_metric
 
 _LEAST_RELIEF_M = 0.014  # simulated people have 25 to 50 mm, and card has the sensor's noise
-_NEXT_FRAME_RATE = 0.003  # strict, because the pose has hardly changed
+_NEXT_FRAME_RATE = 0.01  # strict, because the pose has hardly changed
 _FOREARM_RADIUS_M = 0.06
 _ALONG_FOREARM = np.linspace(0.2, 1.2, 6)[:, None]
 _SAME_PLACE_M = 0.025
@@ -26,10 +25,10 @@ def is_flat(cloud: BodyCloud) -> bool:
     return bool(np.median(np.abs(points @ normal)) < _LEAST_RELIEF_M)
 
 
-def continues(coefficients: F32 | F64, fit: BodyFit) -> bool:
-    """Whether a frame shows the same body as had these coefficients a moment before."""
+def continues(before: Evidence | Pool, fit: BodyFit) -> bool:
+    """Whether a frame shows the same body as was seen a moment before."""
     metric = load_metric()
-    score = metric.scores(Pool([fit]).estimate(), coefficients[None])[0]
+    score = metric.scores(Pool([fit]).estimate(), before.estimate().template[None])[0]
     return bool(score >= metric.threshold(_NEXT_FRAME_RATE))
 
 

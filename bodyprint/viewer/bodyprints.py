@@ -32,4 +32,5 @@ class Bodyprints:
         return np.asarray(coefficients @ self._projection)
 
     def enrolled(self, name: str) -> F64 | None:
-        return self.of(self._templates[self._rows[name]].mean(axis=0)) if name in self._rows else None
+        rows = self._rows.get(name)
+        return self.of(self._templates[rows, :COEFFICIENTS].mean(axis=0)) if rows else None

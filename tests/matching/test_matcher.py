@@ -6,9 +6,10 @@ import pytest
 
 from capture.errors import InputError
 from fitting.fitter import Fitter
+from matching import verdict
 from matching.adaptation import adapt, nearest_strangers
 from matching.enrolment import make_enrolment
-from matching.evidence import Evidence
+from matching.evidence import VARIANCES, Evidence
 from matching.gallery import Gallery
 from matching.matcher import Matcher
 from matching.roster import Roster
@@ -128,9 +129,27 @@ def test_relief_settles_between_equal_shapes_and_raises_no_score(visit):
     assert Roster(*people, {"own": [own.relief], "twin": []}.get).search(probe, 2) == by_shape
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_damaged_template_matches_nobody(visit):
+    probe = Evidence(visit(0)).estimate()
+    damaged = probe.template.copy()
+    damaged[VARIANCES] *= -2
+    roster = Roster(["damaged"], damaged[None], load_metric())
+    assert verdict.verify(roster, "damaged", probe, RATE).decision == "unknown"
+
+
+def test_doubt_about_a_physique_earns_no_score(visit):
+    probe, ruler = Evidence(visit(0)).estimate(), load_metric().other_outfit
+    templates = np.array([Evidence(visit(1)).estimate().template] * 3)
+    templates[1:, VARIANCES] *= [[1e2], [1e4]]
+    scores = ruler.features(probe, templates) @ ruler.weights
+    assert scores[2] < scores[1] < scores[0] + 0.5
+
+
 def test_a_large_gallery_finds_the_same_person(gallery, visit):
     people, templates = gallery.templates()
     crowd = np.random.default_rng(0).normal(0, 0.6, (5000, templates.shape[1]))
+    crowd[:, VARIANCES] = templates[0, VARIANCES]
     roster = Roster(
         [f"crowd {index}" for index in range(len(crowd))] + people, np.r_[crowd, templates], load_metric()
     )
