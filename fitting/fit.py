@@ -7,7 +7,7 @@ import numpy as np
 from capture.cloud import BodyCloud
 from fitting.kinematics import F32, F64
 from fitting.model import COEFFICIENTS, OUTFIT_SIZE, SHAPE_SIZE, SKIN_POINTS
-from fitting.skeleton import POSE_SIZE
+from fitting.skeleton import POSE_SIZE, POSITION
 
 _SHAPES = {
     "pose": (POSE_SIZE,),
@@ -50,4 +50,6 @@ class BodyFit:
                 raise ValueError(f"the fit's {name} is not {shape} ordinary numbers")
         if not (0 <= self.quality <= 1 and np.abs(self.pose).max() < _WILDEST_POSE):
             raise ValueError("the fit's quality or pose is out of range")
+        if not (self.pose[POSITION].any() and self.relief[1].min() >= 0 and 0 <= self.residual_mm < _LARGEST):
+            raise ValueError("the fit's position, relief or residual is impossible")
         np.linalg.cholesky(self.precision)  # its error is a ValueError

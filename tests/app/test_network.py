@@ -109,6 +109,7 @@ def test_malformed_and_stale_messages_are_dropped_and_counted(hub, connect, fit)
         replace(fit, shape=fit.shape[:3]),
         replace(fit, precision=0 * fit.precision),
         replace(fit, pose=np.nan * fit.pose),
+        replace(fit, relief=-fit.relief),
     ]
     for data in encode(seen(fit, 0)), stale, b"junk", *(encode(seen(each, 1)) for each in broken):
         door.send(data)
@@ -117,7 +118,7 @@ def test_malformed_and_stale_messages_are_dropped_and_counted(hub, connect, fit)
     assert door.poll(30_000)
     hub.popen.terminate()
     assert hub.finish() == 0
-    assert hub.lines[-1].items() >= {"frames": 1, "malformed": 5, "dropped": 1}.items()
+    assert hub.lines[-1].items() >= {"frames": 1, "malformed": 6, "dropped": 1}.items()
 
 
 def test_a_key_is_private_and_never_replaced(cli, tmp_path):
