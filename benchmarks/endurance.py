@@ -21,6 +21,7 @@ from typing import Any
 import psutil
 
 from benchmarks.workload import Environment, bodyprint, enrol_everybody, fake_sensor, recordings, start
+from capture.sources import open_source
 
 _STAGES = ("capture", "fitter", "matcher")
 _PATIENCE_S = 60
@@ -109,10 +110,13 @@ def faults(folder: Path, gallery: Path) -> None:
 
 
 def memory(gallery: Path, frames: int) -> None:
-    visits, samples = json.loads((recordings() / "visit.json").read_text()), []
+    samples = []
+    with open_source(str(recordings() / "visit.mcap")) as source:
+        times = [frame.time_s for frame in source]
+    rate = len(times) / (times[-1] + 1 / 30)  # under 30, since the recording has gaps
     with running(recordings() / "visit.mcap", "--fast", "--loop", "--gallery", gallery) as run:
-        while (done := 30 * run.next("left")["time_s"]) < frames:
-            if done > 30 * visits[-1]["end_s"]:
+        while (done := rate * run.next("left")["time_s"]) < frames:
+            if done > len(times):
                 each = [stage.memory_full_info() for stage in run.stages().values()]
                 samples.append(
                     (done, *(sum(getattr(one, kind) for one in each) / 1e6 for kind in ("rss", "pss")))
