@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from fitting import relief
 from fitting.kinematics import F32, F64
@@ -73,7 +72,7 @@ class Roster:
         if len(contenders) > 1:
             mismatches = self._mismatches(estimate, people[contenders])
             # Relief is mostly clothes, so it counts as far as the probe seems to wear an enrolled outfit.
-            weight = _RELIEF_WEIGHT * expit(same.max() - other.max() + _SAME_OUTFIT_LEEWAY)
+            weight = _RELIEF_WEIGHT * np.exp(-np.logaddexp(0, other.max() - same.max() - _SAME_OUTFIT_LEEWAY))
             totals[contenders] = _settled(totals[contenders], weight * mismatches)
         best = np.argsort(-totals, kind="stable")[:top]
         return tuple(Candidate(self.people[people[index]], float(totals[index])) for index in best)
