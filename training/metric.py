@@ -66,7 +66,7 @@ def learn_metric(people: list[PersonFits]) -> Metric:
 
 def _trials(days: list[DayFits]) -> Trials:
     probes = [(owner, probe) for owner, day in enumerate(days) for probe in _probes(day)]
-    templates = np.array([_pooled(day.standing) for day in days])
+    templates = np.array([Pool(day.standing).estimate().template for day in days])
     return Trials(templates, [probe for _, probe in probes], [owner for owner, _ in probes])
 
 
@@ -80,12 +80,8 @@ def _usable(fits: list[BodyFit]) -> list[BodyFit]:
     return [fit for fit in fits if fit.hint is None]
 
 
-def _pooled(fits: list[BodyFit]) -> F64:
-    return Pool(fits).estimate().template
-
-
 def _coefficients(fits: list[BodyFit]) -> F64:
-    return _pooled(fits)[:COEFFICIENTS]
+    return Pool(fits).estimate().coefficients
 
 
 def _learn_other_outfit(people: list[PersonFits]) -> OtherOutfit:
