@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from capture.cloud import BodyCloud
 from capture.compiled import helper, kernel
-from fitting.kinematics import F32, F64
+from fitting.kinematics import F32, F64, Ints
 
 ROWS, COLUMNS = 128, 96
 CELL = 0.02  # metres, at the body's distance
@@ -31,7 +31,7 @@ class View:
     up: F64
     points: F32  # (ROWS, COLUMNS, 3)
     edges: F32  # (ROWS, COLUMNS, 7)
-    sources: NDArray[np.int32]  # a flat index into the cloud's crop for each cell
+    sources: Ints  # a flat index into the cloud's crop for each cell
 
     @property
     def focal(self) -> float:
@@ -76,11 +76,12 @@ def look_at(cloud: BodyCloud) -> View:
 def _centroid(depth_mm: NDArray[np.uint16], rays: F32, left: int, top: int) -> F64:
     x = y = z = count = 0.0
     for row in range(depth_mm.shape[0]):
-        for column in range(depth_mm.shape[1]):
-            here = depth_mm[row, column]
-            if here > 0 and not np.isnan(rays[top + row, left + column, 0]):
-                x += rays[top + row, left + column, 0] * here
-                y += rays[top + row, left + column, 1] * here
+        depths, row_rays = depth_mm[row], rays[top + row, left:]
+        for column in range(len(depths)):
+            here = depths[column]
+            if here > 0 and not np.isnan(row_rays[column, 0]):
+                x += row_rays[column, 0] * here
+                y += row_rays[column, 1] * here
                 z += here
                 count += 1000
     return np.array([x / count, y / count, z / count])
@@ -97,6 +98,22 @@ def _turn(rotation: F64, x: float, y: float) -> tuple[float, float, float]:
     )
 
 
+@helper
+def _add_reading(
+    cells: tuple[F32, F32, Ints, Ints], at: int, here_mm: int, source: int, x: float, y: float, z: float
+) -> None:
+    """A cell sums the readings of the nearest surface in it."""
+    (points, counts, first_mm, sources), cell = cells, np.uint64(at)  # unsigned indices are not checked
+    if counts[cell] == 0 or here_mm < first_mm[cell] - _SAME_SURFACE_MM:
+        first_mm[cell], sources[cell], counts[cell] = here_mm, source, 0
+        points[cell, 0] = points[cell, 1] = points[cell, 2] = 0
+    if here_mm <= first_mm[cell] + _SAME_SURFACE_MM:
+        counts[cell] += 1
+        points[cell, 0] += x * z
+        points[cell, 1] += y * z
+        points[cell, 2] += z
+
+
 @kernel
 def _resample(
     depth_mm: NDArray[np.uint16],
@@ -107,35 +124,33 @@ def _resample(
     rotation: F64,
     focal: float,
     pixel: float,
-) -> tuple[F32, F32, NDArray[np.int32]]:
-    points, edges = np.zeros((ROWS, COLUMNS, 3), np.float32), np.zeros((ROWS, COLUMNS, 7), np.float32)
-    counts, sources = np.zeros((ROWS, COLUMNS), np.float32), np.zeros((ROWS, COLUMNS), np.int32)
-    first_mm = np.zeros((ROWS, COLUMNS), np.int32)
+) -> tuple[F32, F32, Ints]:
+    points, edges = np.zeros((ROWS * COLUMNS, 3), np.float32), np.zeros((ROWS, COLUMNS, 7), np.float32)
+    counts, sources = np.zeros(ROWS * COLUMNS, np.float32), np.zeros(ROWS * COLUMNS, np.int32)
+    cells = points, counts, np.zeros(ROWS * COLUMNS, np.int32), sources
     height, width = depth_mm.shape
     spread = 0.3 * pixel if pixel > 0.7 else 0.0  # a pixel as large as a cell must leave no gaps
     for row in range(height):
+        depths, row_rays = depth_mm[row], rays[top + row, left:]
+        above, below = depth_mm[max(row - 1, 0)], depth_mm[min(row + 1, height - 1)]
         for column in range(width):
-            here = np.int32(depth_mm[row, column])
+            here = np.int32(depths[column])
             if here == 0:
                 continue
-            x, y, z = _turn(rotation, rays[top + row, left + column, 0], rays[top + row, left + column, 1])
+            x, y, z = _turn(rotation, row_rays[column, 0], row_rays[column, 1])
             z *= here / 1000
             u, v = x * focal + COLUMNS / 2, y * focal + ROWS / 2
             if not (z > 0 and spread <= u < COLUMNS - spread and spread <= v < ROWS - spread):
                 continue
-            for i in range(int(v - spread), int(v + spread) + 1):
-                for j in range(int(u - spread), int(u + spread) + 1):
-                    if counts[i, j] == 0 or here < first_mm[i, j] - _SAME_SURFACE_MM:
-                        first_mm[i, j], sources[i, j], counts[i, j] = here, row * width + column, 0
-                        points[i, j, 0] = points[i, j, 1] = points[i, j, 2] = 0
-                    if here <= first_mm[i, j] + _SAME_SURFACE_MM:
-                        counts[i, j] += 1
-                        points[i, j, 0] += x * z
-                        points[i, j, 1] += y * z
-                        points[i, j, 2] += z
+            if spread == 0:  # the usual case, which is much faster without the loops
+                _add_reading(cells, int(v) * COLUMNS + int(u), here, row * width + column, x, y, z)
+            else:
+                for i in range(int(v - spread), int(v + spread) + 1):
+                    for j in range(int(u - spread), int(u + spread) + 1):
+                        _add_reading(cells, i * COLUMNS + j, here, row * width + column, x, y, z)
             if 0 < row < height - 1 and 0 < column < width - 1:  # most pixels border on nothing
-                left_mm, right_mm = depth_mm[row, column - 1], depth_mm[row, column + 1]
-                above_mm, below_mm = depth_mm[row - 1, column], depth_mm[row + 1, column]
+                left_mm, right_mm = depths[column - 1], depths[column + 1]
+                above_mm, below_mm = above[column], below[column]
                 if (
                     min(left_mm, right_mm, above_mm, below_mm) > 0
                     and max(left_mm, right_mm, above_mm, below_mm) < here + _OCCLUDING_JUMP_MM
@@ -159,9 +174,8 @@ def _resample(
                 edge[EDGE_Z] += z
                 edge[EDGE_NORMAL_X] += (next_x - x) * focal
                 edge[EDGE_NORMAL_Y] += (next_y - y) * focal
-    for i in range(ROWS):
-        for j in range(COLUMNS):
-            if counts[i, j] > 0:
-                for axis in range(3):
-                    points[i, j, axis] /= counts[i, j]
-    return points, edges, sources
+    for cell in range(ROWS * COLUMNS):
+        if counts[cell] > 0:
+            for axis in range(3):
+                points[cell, axis] /= counts[cell]
+    return points.reshape(ROWS, COLUMNS, 3), edges, sources.reshape(ROWS, COLUMNS)
