@@ -5,7 +5,7 @@ axis, and its variance.
 """
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import cv2
@@ -27,6 +27,7 @@ _ODDEST = 6.0  # standard deviations of a feature
 _WIDEST_LOG_VARIANCE = 8.0
 
 
+@lru_cache(maxsize=1)  # a fit often joins two pools in a row
 def physique_of(fit: BodyFit) -> F64:
     return np.array(read(_weights(), features(fit), np.exp)[:2], np.float64)
 
