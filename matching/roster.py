@@ -6,11 +6,12 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from capture.errors import InputError
 from fitting import relief
 from fitting.kinematics import F32, F64
 from fitting.model import COEFFICIENTS
 from matching.decision import Candidate
-from matching.evidence import TEMPLATE_SIZE, Estimate
+from matching.evidence import TEMPLATE_SIZE, VARIANCES, Estimate
 from matching.scoring import Metric, either
 
 Rows = NDArray[np.intp]
@@ -34,7 +35,7 @@ class Roster:
         self._owners = np.array([self._index[name] for name in names], np.intp)
         self._counts = np.bincount(self._owners)
         self._most_enrolments = int(self._counts.max(initial=0))
-        self._templates = templates.reshape(len(names), TEMPLATE_SIZE)
+        self._templates = _checked(names, templates)
         self._sketch = metric.other_outfit.bodyprint(np.eye(COEFFICIENTS))[:, :_SHORTLIST_AXES].astype(
             np.float32
         )
@@ -84,6 +85,16 @@ class Roster:
             return np.zeros(len(people))
         heights, starts = np.concatenate(enrolled), np.cumsum([0, *map(len, enrolled[:-1])])
         return np.asarray(np.minimum.reduceat(relief.mismatches(estimate.relief, heights), starts))
+
+
+def _checked(names: Sequence[str], templates: F32 | F64) -> F32 | F64:
+    """A damaged template would score NaN, and its person could then be taken for a lookalike."""
+    templates = templates.reshape(len(names), TEMPLATE_SIZE)
+    sound = np.isfinite(templates.sum(axis=1)) & (templates[:, VARIANCES] > 0).all(axis=1)
+    if not sound.all():
+        name = names[sound.argmin()]
+        raise InputError(f"the stored template of '{name}' is damaged: remove them, and enrol them again")
+    return templates
 
 
 def _settled(scores: F64, penalties: F64) -> F64:

@@ -42,9 +42,9 @@ def judge(estimate: Estimate, candidates: tuple[Candidate, ...], threshold: floa
         return Decision("retry", None, estimate.hint, best.score, shown, threshold)
     if best.score < threshold and estimate.strain > _TOO_STRAINED:
         return Decision("retry", None, POOR_FIT, best.score, shown, threshold)
-    if not best.score >= threshold:  # nor if a damaged template has made it NaN
+    if not best.score >= threshold:  # written so that NaN names nobody
         return Decision("unknown", None, "the body is not alike enough", best.score, shown, threshold)
-    if len(candidates) > 1 and best.score - candidates[1].score < _LEAD:
+    if len(candidates) > 1 and not best.score - candidates[1].score >= _LEAD:
         return Decision(
             "retry", None, "two enrolled people are too alike to tell", best.score, shown, threshold
         )

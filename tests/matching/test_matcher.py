@@ -8,6 +8,7 @@ from capture.errors import InputError
 from fitting.fitter import Fitter
 from matching import verdict
 from matching.adaptation import adapt, nearest_strangers
+from matching.decision import Candidate
 from matching.enrolment import make_enrolment
 from matching.evidence import VARIANCES, Evidence
 from matching.gallery import Gallery
@@ -130,12 +131,18 @@ def test_relief_settles_between_equal_shapes_and_raises_no_score(visit):
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")
-def test_a_damaged_template_matches_nobody(visit):
-    probe = Evidence(visit(0)).estimate()
-    damaged = probe.template.copy()
-    damaged[VARIANCES] *= -2
-    roster = Roster(["damaged"], damaged[None], load_metric())
-    assert verdict.verify(roster, "damaged", probe, RATE).decision == "unknown"
+@pytest.mark.parametrize(("where", "value"), [(VARIANCES, -1.0), (3, np.nan), (80, np.inf)])
+def test_a_damaged_template_is_refused_by_name(visit, where, value):
+    templates = np.array([Evidence(visit(0)).estimate().template] * 2)
+    templates[1, where] = value
+    with pytest.raises(InputError, match="'Bo' is damaged"):
+        Roster(["Ada", "Bo"], templates, load_metric())
+
+
+@pytest.mark.parametrize("scores", [(np.nan, 0.0), (20.0, np.nan)])
+def test_a_score_that_is_no_number_names_nobody(visit, scores):
+    candidates = tuple(map(Candidate, "ab", scores))
+    assert verdict.judge(Evidence(visit(0)).estimate(), candidates, 7.0, 2).name is None
 
 
 def test_doubt_about_a_physique_earns_no_score(visit):
