@@ -1,7 +1,5 @@
 """The `bodyprint` command. Commands import what they need as they run, which keeps `--help` quick."""
 
-import atexit
-import gc
 import io
 import signal
 import sys
@@ -21,9 +19,8 @@ from bodyprint.cli import (
 )
 from bodyprint.cli.output import complain
 from bodyprint.failures import FAILURES, exit_status
+from bodyprint.garbage import collect_seldom
 from bodyprint.threads import use_one_thread
-
-_FULL_COLLECTION_EVERY = 200  # partial ones; loading the libraries takes fewer
 
 app = typer.Typer(
     help="Recognise people by their 3D body shape, from a depth camera alone. Start with `bodyprint demo`.",
@@ -65,9 +62,7 @@ app.add_typer(login.app, name="login")
 
 def main() -> None:
     use_one_thread()
-    # Searching the libraries' objects for garbage, as they load and again at exit, slows short commands.
-    gc.set_threshold(*gc.get_threshold()[:2], _FULL_COLLECTION_EVERY)
-    atexit.register(gc.freeze)
+    collect_seldom()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service manager's stop is a Ctrl-C
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

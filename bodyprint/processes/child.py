@@ -21,10 +21,13 @@ import msgspec
 import zmq
 
 from bodyprint.failures import FAILURES, encodable
+from bodyprint.garbage import collect_seldom
+from bodyprint.processes import pulse
 from bodyprint.processes.addresses import endpoint
 from bodyprint.processes.job import Job
 from bodyprint.processes.messages import Alive, Failed, Message, Notice, StageName, encode
 from bodyprint.processes.transport import new_socket, send_patiently
+from capture.sources import is_live
 
 HEARTBEAT_S = 0.2
 GRACE_S = 1.0
@@ -42,6 +45,7 @@ def inbox_address(folder: Path) -> str:
 
 
 def main() -> None:
+    collect_seldom()
     orders = msgspec.convert(json.loads(sys.stdin.readline()), Orders)
     folder, ready = Path(orders.folder), threading.Event()
     outbox = _connected(folder)
@@ -50,12 +54,13 @@ def main() -> None:
         send_patiently(outbox, encode(message))
 
     def on_ready() -> None:
+        pulse.note_turn()
         ready.set()
         tell(Alive(os.getpid(), ready=True))
 
     logging.getLogger().addHandler(_Forwarder(tell))
     with until_dismissed(folder):
-        threading.Thread(target=_beat, args=(folder, ready), daemon=True).start()
+        threading.Thread(target=_beat, args=(folder, ready, is_live(orders.job.source)), daemon=True).start()
         try:
             _work(orders, folder / "pipeline", on_ready, tell)
         except FAILURES as error:
@@ -67,9 +72,8 @@ def main() -> None:
 @contextmanager
 def until_dismissed(folder: Path) -> Iterator[None]:
     """Interrupts the block when stdin closes. Then it removes the folder, and ends the process."""
-    signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # a shell's `&` has it ignored, which is inherited
+    # A shell's `&` has it ignored, which is inherited.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     dismissed = threading.Event()
     try:
         threading.Thread(target=_await_dismissal, args=(folder, dismissed), daemon=True).start()
@@ -121,10 +125,12 @@ def _connected(folder: Path) -> zmq.Socket[bytes]:
     return socket
 
 
-def _beat(folder: Path, ready: threading.Event) -> None:
+def _beat(folder: Path, ready: threading.Event, live: bool) -> None:
+    """Falls silent if a live loop hangs. A replay may rightly wait for any length of time."""
     socket = _connected(folder)
     while True:
-        send_patiently(socket, encode(Alive(os.getpid(), ready.is_set())))
+        if not (live and ready.is_set() and pulse.is_stuck()):
+            send_patiently(socket, encode(Alive(os.getpid(), ready.is_set())))
         time.sleep(HEARTBEAT_S)
 
 

@@ -28,7 +28,7 @@ from bodyprint.threads import ONE_THREAD
 from capture.errors import SensorError
 from capture.sources import is_live
 
-_FROZEN_LIVE_S = 1.5
+_FROZEN_LIVE_S = 1.2
 _FROZEN_REPLAY_S = 10.0  # nobody is waiting, and the verdict is final
 _FROZEN_STARTING_S = 60.0
 _HEALTHY_S = 10.0

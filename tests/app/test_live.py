@@ -67,6 +67,14 @@ def test_dead_and_frozen_processes_come_back_and_no_name_carries_over(
     assert "fitter process froze" in run.err
 
 
+def test_a_driver_call_that_never_returns_restarts_capture(start, scene, gallery):
+    run = start("run", *BINNED, "--gallery", gallery, "--json")
+    name = run.next("identified")["name"]
+    scene.with_suffix(".hang").touch()
+    assert run.next("left")["name"] == run.next("identified")["name"] == name
+    assert "capture process froze" in run.err
+
+
 def test_enrolling_opens_the_sensor_when_nothing_is_running(start, cli, scene, gallery):
     enroll = start("enroll", "Twin", *BINNED, "--end", 1, "--gallery", gallery, "--json")
     assert enroll.finish() == 0

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 from filelock import FileLock, Timeout
 
+from bodyprint.processes import pulse
 from capture.sources import open_source
 
 SCENE = Path(os.environ["SCENE"])
@@ -84,6 +85,10 @@ class PyK4A:
         return json.dumps({"CalibrationInformation": {"Cameras": [camera]}})
 
     def get_capture(self, timeout_ms):
+        if (hang := SCENE.with_suffix(".hang")).exists():
+            hang.unlink()
+            pulse.STUCK_S = 0.5
+            time.sleep(1000)
         if timeout_ms:
             time.sleep(max(0, (self._number + 1) * FRAME_S - time.monotonic()))
         number = int(time.monotonic() / FRAME_S)
