@@ -36,14 +36,10 @@ def announce_compilation(share_out: bool = False) -> None:
     from numba.core import event
 
     class Announcer(event.Listener):
-        announced = False
-
         def on_start(self, started: Any) -> None:
-            if not self.announced:
-                self.announced = True
-                _log.warning(FIRST_RUN)
-                if share_out and started.data["dispatcher"].py_func.__module__.startswith("capture."):
-                    _compile_elsewhere()
+            _announce()
+            if share_out and started.data["dispatcher"].py_func.__module__.startswith("capture.segmentation"):
+                _compile_elsewhere()
 
         def on_end(self, _: Any) -> None:
             pass
@@ -89,6 +85,13 @@ def _bundled_frames(count: int) -> list[DepthFrame]:
         return list(islice(source, count))
 
 
+@cache
+def _announce() -> None:
+    _log.warning(FIRST_RUN)
+    _log.addFilter(lambda record: record.getMessage() != FIRST_RUN)  # supervised processes may say it too
+
+
+@cache
 def _compile_elsewhere() -> None:
     quiet = subprocess.DEVNULL
     command = [sys.executable, "-P", "-m", __name__]

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from bodyprint import compiling
+
 KERNEL = "from capture.compiled import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
 USE = "import module; assert module.twice(2) == 4; print(sum(module.twice.stats.cache_hits.values()))"
 NOTHING_LEFT_TO_COMPILE = """
@@ -23,6 +25,21 @@ for frame in open_source(str(bundled.VISIT)):
         fitter.track(cloud)
 print([each.__name__ for each, count in zip(kernels, before) if len(each.signatures) != count])
 """
+FIRST_RUN = """
+import logging, sys
+from bodyprint import compiling
+from capture.compiled import kernel
+
+logging.basicConfig(stream=sys.stdout, format="%(message)s")
+compiling.subprocess.Popen = lambda command, **_: print("shared out")
+compiling.announce_compilation(share_out=True)
+for module in "fitting.kinematics", "capture.segmentation.grid", "capture.segmentation.heads":
+    def one():
+        return 1
+    one.__module__ = module
+    kernel(one)()
+logging.getLogger("bodyprint").warning("%s", compiling.FIRST_RUN)  # as passed on from another process
+"""
 
 
 def python(code, folder=None, **variables):
@@ -38,6 +55,10 @@ def test_a_read_only_install_caches_in_the_users_folder_or_not_at_all(tmp_path, 
     (tmp_path / "__pycache__").touch()  # unlike permissions, a file in the way stops root too
     hits = [python(USE, tmp_path, XDG_CACHE_HOME=str(tmp_path / cache)) for _ in range(2)]
     assert hits == ["0", second_hits]
+
+
+def test_a_first_run_says_so_once_and_shares_out_the_work_whichever_stage_compiles_first():
+    assert python(FIRST_RUN).splitlines() == [compiling.FIRST_RUN, "shared out"]
 
 
 def test_warming_up_leaves_nothing_to_compile_while_frames_come():
