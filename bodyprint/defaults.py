@@ -1,5 +1,6 @@
 """Defaults that the command line and the API share."""
 
+import os
 from pathlib import Path
 
 LIVE_SOURCE = "kinect"
@@ -17,4 +18,4 @@ def gallery_path(chosen: Path | str | None) -> Path:
 
     if chosen is None:
         return platformdirs.user_data_path("bodyprint", appauthor=False) / "gallery.db"
-    return Path(chosen).expanduser()
+    return Path(os.path.expanduser(chosen))  # noqa: PTH111 (Path's own raises at a name such as ~old.db)

@@ -18,7 +18,7 @@ from bodyprint.cli import (
     transfer,
 )
 from bodyprint.cli.output import complain
-from bodyprint.failures import FAILURES, exit_status
+from bodyprint.failures import FAILURES, UNAVAILABLE, exit_status
 from bodyprint.garbage import collect_seldom
 from bodyprint.threads import use_one_thread
 
@@ -71,3 +71,7 @@ def main() -> None:
     except FAILURES as error:
         complain(error)
         sys.exit(exit_status(error))
+    except OSError as error:  # such as a full disk under stdout or the compiler's cache
+        complain(error)
+        sys.stdout = None  # or what could not be written is tried again at exit
+        sys.exit(UNAVAILABLE)

@@ -20,7 +20,7 @@ from pathlib import Path
 import msgspec
 import zmq
 
-from bodyprint.failures import FAILURES, encodable
+from bodyprint.failures import FAILURES, ProcessError, encodable
 from bodyprint.garbage import collect_seldom
 from bodyprint.processes import pulse
 from bodyprint.processes.addresses import endpoint
@@ -65,6 +65,8 @@ def main() -> None:
             _work(orders, folder / "pipeline", on_ready, tell)
         except FAILURES as error:
             tell(Failed(os.getpid(), type(error).__name__, encodable(error)))
+        except OSError as error:
+            tell(Failed(os.getpid(), ProcessError.__name__, f"The {orders.stage} process failed: {error}."))
         while True:  # an exit would look like a crash, and could overtake the last message
             time.sleep(0.02)
 

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -209,3 +210,16 @@ def test_real_people_are_told_apart(cli, shared_data, tmp_path):
     ).lines
     assert [line["candidates"][0]["name"] for line in found] == ["s1", "s2", "s3"]
     assert (cut_off["decision"], cut_off["name"]) == ("retry", None)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
+def test_results_that_cannot_be_written_give_an_error(gallery):
+    command = [sys.executable, "-m", "bodyprint", "gallery", "list", "--gallery", gallery]
+    with Path("/dev/full").open("w") as full:
+        ended = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (ended.returncode, ended.stderr) == (3, "error: [Errno 28] No space left on device\n")
+
+
+def test_a_gallery_whose_name_starts_with_a_tilde_is_a_file(cli):
+    result = cli("gallery", "list", "--gallery", "~old.db")
+    assert (result.status, result.err) == (0, "Nobody is enrolled in ~old.db.\n")
