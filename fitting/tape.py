@@ -1,10 +1,13 @@
 """Tape and caliper measurements of a body in ANSUR II's standing and seated postures."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from fitting.kinematics import F32, F64
-from fitting.rig import Body
+from fitting.rig import Body, Rig
 from fitting.skeleton import JOINT, SITTING, STANDING, joints_named
 
 _TORSO = joints_named("pelvis", "waist", "chest", "collar", "hip")
@@ -70,11 +73,16 @@ def _section(body: Body, vertices: F32, parts: list[int], level: F32 | F64, axis
     """Where a plane through `level`, square to `axis`, cuts those parts: (n, 2), across and fore-aft."""
     axis = axis / np.linalg.norm(axis)
     along = (vertices - level.astype(np.float32)) @ axis.astype(np.float32)
-    edges, below = body.rig.edges, along > 0
-    edges = edges[below[edges[:, 0]] != below[edges[:, 1]]]
-    a, b = edges[np.isin(body.rig.parts[edges], parts).any(axis=1)].T
+    edges, below = _edges_of(body.rig, *parts), along > 0
+    a, b = edges[:, below[edges[0]] != below[edges[1]]]
     cuts = vertices[a] + (along[a] / (along[a] - along[b]))[:, None] * (vertices[b] - vertices[a])
     return np.stack([cuts[:, 0], cuts @ np.cross((1, 0, 0), axis)], axis=1).astype(np.float32)
+
+
+@lru_cache(maxsize=16)
+def _edges_of(rig: Rig, *parts: int) -> NDArray[np.intp]:
+    """Those with an end in one of the parts, as (2, edges)."""
+    return np.ascontiguousarray(rig.edges[np.isin(rig.parts[rig.edges], parts).any(axis=1)].T, np.intp)
 
 
 def _girth(section: F32) -> float:
