@@ -1,7 +1,7 @@
 """Times every command on a small and a large input: `python -m benchmarks.command_speed`.
 
-Small is one 640x576 frame, and large a recording of half a minute. Scans, login and the viewer have
-benchmarks of their own.
+Small is one 640x576 frame, and large a recording of half a minute. The pipeline, scans, login and the viewer
+have benchmarks of their own.
 """
 
 import shutil
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.workload import Environment, bodyprint, enrol_everybody, recordings, start, timed
 
-_MANY = 6
+_MANY = 12
 
 
 def show(label: str, *arguments: object, repeats: int = 1, environment: Environment | None = None) -> float:
@@ -55,8 +55,9 @@ def gallery_commands(folder: Path, gallery: Path) -> None:
 def two_jobs(folder: Path, gallery: Path) -> None:
     sources = [folder / f"visit-{number}.mcap" for number in range(_MANY)]
     rows = [f"{path},{path.stem},enroll" for path in sorted((recordings() / "enroll").iterdir())]
-    for path in sources:
-        shutil.copy(recordings() / "visit.mcap", path)  # links would count as one source
+    shutil.copy(recordings() / "visit.mcap", sources[0])
+    for path in sources[1:]:
+        path.hardlink_to(sources[0])  # symbolic links would count as one source
     (manifest := folder / "manifest.csv").write_text(
         "\n".join(["source,person,role", *rows, *(f"{path},sim-a,probe" for path in sources)])
     )
@@ -89,6 +90,7 @@ def main() -> None:
         each_source_command("small", frame, folder, gallery, repeats=3)
         each_source_command("large", recordings() / "visit.mcap", folder, gallery, repeats=1)
         gallery_commands(folder, gallery)
+        show("key", "key", folder / "bodyprint.key")
         show("demo --fast", "demo", "--fast")
         two_jobs(folder, gallery)
 

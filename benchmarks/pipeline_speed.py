@@ -1,30 +1,62 @@
-"""Times `bodyprint run --fast` on a generated 640x576 room: `python -m benchmarks.pipeline_speed`.
+"""Times the pipeline, flat out, on a generated 640x576 room: `python -m benchmarks.pipeline_speed`.
 
 Frame rates include reading and decoding the file, and exclude starting the processes.
 """
 
 import json
+import socket
 import statistics
+import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.workload import bodyprint, enrol_everybody, recordings
+from benchmarks.workload import bodyprint, enrol_everybody, recordings, start
 
 _REPEATS = 3
+
+
+def supervised(gallery: Path) -> None:
+    for case, name in (("one at a time", "visit.mcap"), ("three at once", "together.mcap")):
+        runs = [
+            bodyprint("run", recordings() / name, "--fast", "--gallery", gallery) for _ in range(_REPEATS)
+        ]
+        named = [event.get("name") for event in runs[0] if event["event"] == "left"]
+        print(f"{case}: median {statistics.median(run[-1]['fps'] for run in runs):.0f} fps, named {named}")
+
+
+def apart(gallery: Path) -> None:
+    channel = "--channel", "benchmark"
+    with start("capture", recordings() / "visit.mcap", "--fast", *channel), start("fitter", *channel):
+        summary = bodyprint("matcher", "--gallery", gallery, *channel)[-1]
+    print(f"capture, fitter and matcher apart: {summary['fps']:.0f} fps")
+
+
+def relayed(folder: Path, gallery: Path) -> None:
+    """Over loopback, with one key for both ends."""
+    key = bodyprint("key", folder / "bodyprint.key")[0]["public_key"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    (config := folder / "bodyprint.toml").write_text(
+        f'[network]\nlisten = "{address}"\nhub = "{address}"\nhub_key = "{key}"\n'
+        f'[network.sensors]\ndoor = "{key}"\n'
+    )
+    settings = "--config", config, "--gallery", gallery, "--presence", folder / "presence", "--json"
+    with start("hub", *settings, stderr=subprocess.DEVNULL) as hub:
+        try:
+            bodyprint("relay", recordings() / "visit.mcap", "--fast", "--config", config)
+        finally:
+            hub.terminate()
+        summary = json.loads(hub.communicate()[0].splitlines()[-1])
+    print(f"a relay to a hub: {summary['fps']:.0f} fps, {summary['dropped']} dropped")
 
 
 def main() -> None:
     print("visitors:", [each["name"] for each in json.loads((recordings() / "visit.json").read_text())])
     with tempfile.TemporaryDirectory() as folder:
         gallery = enrol_everybody(Path(folder) / "gallery.db")
-        for case, name in (("one at a time", "visit.mcap"), ("three at once", "together.mcap")):
-            runs = [
-                bodyprint("run", recordings() / name, "--fast", "--gallery", gallery) for _ in range(_REPEATS)
-            ]
-            named = [event.get("name") for event in runs[0] if event["event"] == "left"]
-            print(
-                f"{case}: median {statistics.median(run[-1]['fps'] for run in runs):.0f} fps, named {named}"
-            )
+        supervised(gallery)
+        apart(gallery)
+        relayed(Path(folder), gallery)
 
 
 if __name__ == "__main__":
