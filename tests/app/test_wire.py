@@ -12,7 +12,9 @@ from bodyprint.processes import messages
 from bodyprint.processes.fit_bytes import decode_fit, encode_fit
 from bodyprint.processes.messages import Bodies, Malformed, Report, Stamp, decode, encode
 from bodyprint.processes.tally import Tally
+from fitting.fit import BodyFit
 from fitting.fitter import Fitter
+from matching.evidence import Evidence
 
 counts, seconds = st.integers(0, 2**63 - 1), st.floats(0, 1e9)
 stamps = st.builds(Stamp, st.text(), st.booleans(), st.none() | counts, counts, counts, seconds, seconds)
@@ -67,6 +69,17 @@ def test_a_truncated_fit_is_refused(fit, length):
     data = encode_fit(fit, fit.cloud.to_bytes())
     with pytest.raises(Malformed):
         decode_fit(data[: length % len(data)])
+
+
+@given(st.sampled_from([field.name for field in fields(BodyFit)]), st.integers(0, 40), st.binary(max_size=8))
+def test_a_damaged_fit_is_refused_or_can_be_pooled(fit, field, offset, noise):
+    data = encode_fit(fit, fit.cloud.to_bytes())
+    at = data.rindex(field.encode()) + offset
+    try:
+        decoded = decode_fit(data[:at] + noise + data[at + len(noise) :])
+    except Malformed:
+        return
+    assert np.isfinite(Evidence([decoded]).estimate().template).all()
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(1, 999)), min_size=1, max_size=60))
