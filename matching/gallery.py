@@ -163,10 +163,13 @@ class Gallery:
     def templates(self) -> tuple[list[str], NDArray[np.float32]]:
         """A name and a row for each enrolment, oldest first. An empty gallery's matrix is (0, 0)."""
         query = "SELECT name, template FROM enrolments WHERE template IS NOT NULL ORDER BY id"
+        names, blobs = [], bytearray()  # grown in place: copies of a large gallery take most of the time
         with reading(self.path) as database:
-            rows = database.execute(query).fetchall()
-        values = _from_blob(b"".join(template for _, template in rows))
-        return [name for name, _ in rows], values.reshape(len(rows), -1 if rows else 0)
+            for name, template in database.execute(query):
+                names.append(name)
+                blobs += template
+        values = np.frombuffer(blobs, _STORED_FLOAT).astype(np.float32, copy=False)
+        return names, values.reshape(len(names), -1 if names else 0)
 
     def reliefs(self, name: str) -> list[NDArray[np.float32]]:
         query = "SELECT heights FROM enrolments JOIN reliefs ON enrolment = id WHERE name = ?"
