@@ -80,21 +80,28 @@ class Presence:
 def open_presence(socket: Path, mqtt: MqttTable, group: str | None = None) -> Iterator[Presence]:
     """Only this user, and members of `group`, may subscribe at `socket`."""
     with ExitStack() as stack:
-        stack.enter_context(claim(socket, "presence publisher"))
-        context = stack.enter_context(zmq.Context())  # its own, so that closing waits for the last events
-        local = stack.enter_context(context.socket(zmq.PUB))
-        local.linger, local.hwm, local.maxmsgsize = int(1000 * _FAREWELL_S), _BACKLOG, _MAX_SUBSCRIPTION_BYTES
-        _bind_privately(local, socket, group)
+        try:
+            local = stack.enter_context(_publisher(socket, group))
+        except (OSError, LookupError, zmq.ZMQError) as error:
+            raise InputError(f"cannot publish presence at {socket}: {error}") from error
         broker = _Broker(mqtt) if mqtt.host else None
         if broker:
             stack.callback(broker.close)
         yield Presence(local, broker)
 
 
-def _bind_privately(local: zmq.Socket[bytes], socket: Path, group: str | None) -> None:
-    """Bound out of reach and then moved, so that nobody connects before the permissions are set."""
-    endpoint(socket)
-    try:
+@contextmanager
+def _publisher(socket: Path, group: str | None) -> Iterator[zmq.Socket[bytes]]:
+    endpoint(socket)  # refuses a path that is too long for subscribers
+    if socket.exists() and not socket.is_socket():
+        raise FileExistsError("a file or folder of that name is in the way")
+    with (
+        claim(socket, "presence publisher"),
+        zmq.Context() as context,  # its own, so that closing waits for the last events
+        context.socket(zmq.PUB) as local,
+    ):
+        local.linger, local.hwm, local.maxmsgsize = int(1000 * _FAREWELL_S), _BACKLOG, _MAX_SUBSCRIPTION_BYTES
+        # Bound out of reach and then moved, so that nobody connects before the permissions are set.
         with tempfile.TemporaryDirectory(prefix=".", dir=socket.parent) as folder:
             hidden = Path(folder) / "s"
             local.bind(endpoint(hidden))
@@ -102,8 +109,7 @@ def _bind_privately(local: zmq.Socket[bytes], socket: Path, group: str | None) -
                 shutil.chown(hidden, group=group)
             hidden.chmod(0o600 if group is None else 0o660)
             hidden.replace(socket)
-    except (OSError, LookupError, zmq.ZMQError) as error:
-        raise InputError(f"cannot publish presence at {socket}: {error}") from error
+        yield local
 
 
 class _Broker:

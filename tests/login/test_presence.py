@@ -16,6 +16,7 @@ from bodyprint.config import MqttTable
 from bodyprint.events import Event
 from bodyprint.failures import ProcessError
 from bodyprint.presence import open_presence
+from capture.errors import InputError
 
 SENSOR, NAME = "desk/#1+", 'Zoë "+/#'
 VISIT = [
@@ -99,12 +100,19 @@ def test_a_track_that_loses_its_name_has_left(path):
 
 
 def test_a_second_publisher_cannot_take_the_socket(path):
-    with (
-        open_presence(path, MqttTable()),
-        pytest.raises(ProcessError, match="already"),
-        open_presence(path, MqttTable()),
-    ):
-        pass
+    with open_presence(path, MqttTable()):
+        first = path.stat().st_ino
+        with pytest.raises(ProcessError, match="already"), open_presence(path, MqttTable()):
+            pass
+        assert path.stat().st_ino == first
+
+
+def test_the_socket_replaces_no_file(path):
+    path.write_text("a gallery")
+    for taken in (path, path.parent, path / "below"):
+        with pytest.raises(InputError, match="cannot publish"), open_presence(taken, MqttTable()):
+            pass
+    assert path.read_text() == "a gallery"
 
 
 def test_mqtt_gets_the_visit_and_text_stays_text(path, port, tmp_path):
