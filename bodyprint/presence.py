@@ -20,6 +20,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from bodyprint.config import MqttTable
 from bodyprint.events import Event
 from bodyprint.processes.addresses import claim, endpoint
+from bodyprint.secret_file import read_secret
 from capture.errors import InputError
 
 VERSION = 1
@@ -119,15 +120,16 @@ class _Broker:
         self._settings, self._complaint = settings, ""
         self._client = client = Client(CallbackAPIVersion.VERSION2)
         self._sent = self._delivered = 0
-        try:
-            if settings.uses_tls:
+        if settings.uses_tls:
+            try:
                 client.tls_set(settings.ca_file or None)
-            if settings.username:
-                file = settings.password_file
-                password = Path(file).read_text("utf-8-sig").rstrip("\n") if file else None
-                client.username_pw_set(settings.username, password)
-        except (OSError, UnicodeDecodeError) as error:
-            raise InputError(f"cannot use ca_file or password_file of [mqtt]: {error}") from error
+            except OSError as error:
+                raise InputError(
+                    f"cannot use {settings.ca_file} as the ca_file of [mqtt]: {error}"
+                ) from error
+        if settings.username:
+            password = read_secret(Path(settings.password_file)) if settings.password_file else None
+            client.username_pw_set(settings.username, password)
         client.max_queued_messages_set(_BACKLOG)
         client.reconnect_delay_set(1, 30)
         client.on_connect = lambda _client, _data, _flags, code, _properties: self._connected(code)

@@ -12,6 +12,7 @@ from bodyprint.cli.options import AsJson, GalleryPath
 from bodyprint.cli.output import emit, plural, tell
 from bodyprint.defaults import MAX_ARCHIVE_BYTES, gallery_path
 from bodyprint.failures import encodable
+from bodyprint.secret_file import read_secret
 from capture.errors import InputError
 
 File = Annotated[Path, Argument(metavar="FILE", help="The export.")]
@@ -21,7 +22,6 @@ PassphraseFile = Annotated[
     Path | None,
     Option(metavar="FILE", help="Read the passphrase from this file's first line, instead of asking."),
 ]
-_MAX_PASSPHRASE = 1024
 
 
 def export(
@@ -54,10 +54,8 @@ def export(
         stored = Gallery(gallery_path(gallery))
         stored.require_anybody()
         people = stored.records([stored.require(name) for name in names] if names else None)
-        exported, data = (
-            list(people),
-            archive.pack("ordinary", people, _passphrase(passphrase_file, new=True)),
-        )
+        exported = list(people)
+        data = archive.pack("ordinary", people, _passphrase(passphrase_file, new=True))
     write_atomically(file, data, 0o600)
     emit(as_json, {"path": encodable(file), "people": exported}, f"Exported {', '.join(exported)} to {file}.")
 
@@ -115,12 +113,8 @@ def _read(file: Path) -> bytes:
 
 
 def _passphrase(file: Path | None, new: bool) -> str:
-    if file is None:
-        if not sys.stdin.isatty():
-            raise InputError("there is no terminal to ask for the passphrase: give --passphrase-file")
-        return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=new, err=True))
-    try:
-        with file.open(encoding="utf-8-sig") as lines:
-            return lines.readline(_MAX_PASSPHRASE).rstrip("\n")
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"cannot read the passphrase in {file}: {error}") from error
+    if file:
+        return read_secret(file)
+    if not sys.stdin.isatty():
+        raise InputError("there is no terminal to ask for the passphrase: give --passphrase-file")
+    return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=new, err=True))

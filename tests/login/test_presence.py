@@ -116,7 +116,7 @@ def test_the_socket_replaces_no_file(path):
 
 
 def test_mqtt_gets_the_visit_and_text_stays_text(path, port, tmp_path):
-    (tmp_path / "password").write_text("s3cret\r\n")
+    (tmp_path / "password").write_text("s3cret \r\n# for the office\r\n")
     subprocess.run(["mosquitto_passwd", "-c", "-b", tmp_path / "users", "office", "s3cret"], check=True)
     settings = MqttTable("127.0.0.1", port=port, username="office", password_file=str(tmp_path / "password"))
     with mosquitto(tmp_path, port, f"password_file {tmp_path / 'users'}"), listening(port, "s3cret") as hear:

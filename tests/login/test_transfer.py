@@ -48,7 +48,7 @@ def test_an_export_restores_everything_once_and_shows_nothing(command, gallery, 
     data, other = export.read_bytes(), Gallery(tmp_path / "other.db")
     assert export.stat().st_mode & 0o777 == 0o600
     assert NAME.encode() not in data and enrolment(1).template.tobytes() not in data
-    secret[1].write_bytes("a long passphrase\r\n".encode("utf-8-sig"))
+    secret[1].write_bytes("a long passphrase \r\n".encode("utf-8-sig"))
 
     def restore(*names):
         lines = command("gallery", "import", export, *names, "--gallery", other.path, *secret, "--json").lines
@@ -75,6 +75,9 @@ def test_a_bad_import_changes_nothing(command, gallery, export, secret, tmp_path
     assert "not a file that" in refusal(gallery.path.read_bytes(), *secret)
     short = dataclasses.replace(Record.of(enrolment(1), ""), template=bytes(8))
     assert "malformed" in refusal(archive.pack("ordinary", {"Cy": [short]}, "a long passphrase"), *secret)
+    for content, cause in ((b"", "first line"), (b"x" * 5000, "first line"), ("é".encode("utf-16"), "UTF-8")):
+        secret[1].write_bytes(content)
+        assert cause in refusal(data, *secret)
     secret[1].write_text("another passphrase")
     assert "passphrase is wrong" in refusal(data, *secret)
 
