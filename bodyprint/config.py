@@ -9,6 +9,7 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from bodyprint.defaults import LOGIN_STRANGER_RATES, STRANGER_RATE
 from capture.calibration import DEFAULT_DEPTH_MODE, depth_mode_named
@@ -110,8 +111,14 @@ class MqttTable(Table, frozen=True):
             raise ValueError("topic cannot be empty, start with $, or hold + or #")
         if self.host.count(":") == 1:
             raise ValueError("host is the name alone; give the port as `port`")
+        if self.host and not all(0 < len(part) < 64 for part in self.host.removesuffix(".").split(".")):
+            raise ValueError(f"{self.host!r} is not the name of a host")
         if self.password_file and not self.username:
             raise ValueError("password_file needs a username")
+
+    def with_files_in(self, folder: Path) -> "MqttTable":
+        files = {"ca_file": self.ca_file, "password_file": self.password_file}
+        return replace(self, **{key: str(folder / file) for key, file in files.items() if file})
 
     @property
     def uses_tls(self) -> bool:
@@ -157,7 +164,8 @@ def load_config(path: Path, *, required: bool = True) -> Config:
             data = file.read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:
             raise InputError(f"it is over the limit of {_MAX_BYTES} bytes")
-        return msgspec.convert(tomllib.loads(data.decode("utf-8-sig")), Config)
+        config = msgspec.convert(tomllib.loads(data.decode("utf-8-sig")), Config)
+        return replace(config, mqtt=config.mqtt.with_files_in(path.parent))
     except OSError as error:
         if isinstance(error, FileNotFoundError) and not required:
             return Config()

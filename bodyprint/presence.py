@@ -134,6 +134,7 @@ class _Broker:
         client.reconnect_delay_set(1, 30)
         client.on_connect = lambda _client, _data, _flags, code, _properties: self._connected(code)
         client.on_connect_fail = lambda _client, _data: self._complain("cannot be reached or trusted")
+        client.on_disconnect = lambda _client, _data, _flags, code, _properties: self._disconnected(code)
         client.on_publish = self._count_delivery
         client.connect_async(settings.host, settings.port or (8883 if settings.uses_tls else 1883))
         client.loop_start()
@@ -157,6 +158,10 @@ class _Broker:
             self._complain(f"refused the connection ({code})")
         else:
             self._complaint = ""
+
+    def _disconnected(self, code: ReasonCode) -> None:
+        if code.is_failure and not self._complaint:
+            self._complain("hung up: it has stopped, or it wants TLS")
 
     def _complain(self, complaint: str) -> None:
         if complaint != self._complaint:

@@ -50,6 +50,7 @@ def test_a_file_saved_on_windows_reads_the_same(load):
         ("[zone]\nnear_m = 4", "near < far"),
         ('[mqtt]\ntopic = "a/#"', "topic"),
         ('[mqtt]\nhost = "broker:1883"', "port"),
+        ('[mqtt]\nhost = "broker..example"', "not the name of a host"),
         ("[login\n", "line 1"),
         ("[login]".encode("utf-16"), "UTF-8"),
         pytest.param("#" * 2**21, "limit", id="huge"),
@@ -64,6 +65,14 @@ def test_only_an_optional_file_may_be_missing(tmp_path):
     assert load_config(tmp_path / "none.toml", required=False) == Config()
     with pytest.raises(InputError, match="No such file"):
         load_config(tmp_path / "none.toml")
+
+
+def test_mqtt_files_are_found_from_the_configs_folder(tmp_path):
+    (tmp_path / "hub.toml").write_text(
+        '[mqtt]\nca_file = "ca.pem"\nusername = "a"\npassword_file = "/etc/pw"'
+    )
+    mqtt = load_config(tmp_path / "hub.toml").mqtt
+    assert (mqtt.ca_file, mqtt.password_file) == (str(tmp_path / "ca.pem"), "/etc/pw")
 
 
 def test_names_leave_the_machine_under_tls():

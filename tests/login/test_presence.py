@@ -12,6 +12,7 @@ import zmq
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from benchmarks.login_rig import wait_until
 from bodyprint.config import MqttTable
 from bodyprint.events import Event
 from bodyprint.failures import ProcessError
@@ -53,9 +54,25 @@ def mosquitto(folder, port, *settings):
             broker.terminate()
 
 
+@pytest.fixture
+def tls_broker(tmp_path, port):
+    """Its certificate is for 127.0.0.1, and signed by ca.pem, not by other.pem."""
+    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
+    signed = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    usage = "-addext keyUsage=keyCertSign"
+    for name, options in {"ca": usage, "other": usage, "broker": signed}.items():
+        command = f"{new} -subj /CN={name} -keyout {name}.key -out {name}.pem {options}"
+        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    files = f"certfile {tmp_path}/broker.pem", f"keyfile {tmp_path}/broker.key"
+    with mosquitto(tmp_path, port, "allow_anonymous true", *files):
+        yield
+
+
 @contextmanager
-def listening(port, password=None):
+def listening(port, password=None, ca_file=None):
     heard, client = queue.Queue(), Client(CallbackAPIVersion.VERSION2)
+    if ca_file:
+        client.tls_set(ca_file)
     if password:
         client.username_pw_set("office", password)
     client.on_subscribe = lambda *_: heard.put(None)
@@ -139,3 +156,24 @@ def test_a_broker_that_starts_late_holds_nothing_up(path, port, tmp_path, caplog
             presence.publish(VISIT[-1])
             while not hear().topic.endswith("/left"):
                 pass
+
+
+def test_mqtt_goes_over_tls(tls_broker, path, port, tmp_path):
+    settings = MqttTable("127.0.0.1", port=port, ca_file=str(tmp_path / "ca.pem"))
+    with listening(port, ca_file=settings.ca_file) as hear, open_presence(path, settings) as presence:
+        presence.publish(VISIT[-1])
+        assert json.loads(hear().payload)["name"] == NAME
+
+
+@pytest.mark.parametrize(
+    ("host", "authority", "complaint"),
+    [
+        ("127.0.0.1", "other.pem", "trusted"),
+        ("localhost", "ca.pem", "trusted"),
+        ("127.0.0.1", "", "wants TLS"),
+    ],
+)
+def test_a_failed_handshake_is_reported(tls_broker, path, port, tmp_path, caplog, host, authority, complaint):
+    with open_presence(path, MqttTable(host, port=port, ca_file=authority).with_files_in(tmp_path)):
+        wait_until(lambda: caplog.text)
+    assert complaint in caplog.text
