@@ -34,7 +34,6 @@ _NEVER_SERVICES = (
 Days = Annotated[int, Meta(ge=1, le=3650)]
 Text = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]*\Z", max_length=4096)]
 Address = Annotated[str, Meta(pattern=r"\A((\*|[A-Za-z0-9_.-]+|\[[0-9A-Fa-f:.]+\]):[0-9]{1,5})?\Z")]
-PublicKey = Annotated[str, Meta(pattern=r"\A([0-9A-Fa-f]{64})?\Z")]
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -134,14 +133,18 @@ class MqttTable(Table, frozen=True):
 class NetworkTable(Table, frozen=True):
     key_file: Text = "bodyprint.key"
     hub: Address = ""
-    hub_key: PublicKey = ""
+    hub_key: str = ""
     listen: Address = "*:8643"
-    sensors: dict[Annotated[str, Meta(pattern=r"\A[\w.-]{1,40}\Z")], PublicKey] = {}
+    sensors: dict[Annotated[str, Meta(pattern=r"\A[\w.-]{1,40}\Z")], str] = {}
 
     def __post_init__(self) -> None:
-        if not all(self.sensors.values()) or len({key.lower() for key in self.sensors.values()}) < len(
-            self.sensors
-        ):
+        keys = {f"the key of {name}": key for name, key in self.sensors.items()}
+        if self.hub_key:
+            keys["hub_key"] = self.hub_key
+        for what, key in keys.items():
+            if not re.fullmatch(r" *[0-9A-Fa-f]{64} *", key):
+                raise ValueError(f"{what} must be the 64 hexadecimal digits that `bodyprint key` prints")
+        if len({bytes.fromhex(key) for key in self.sensors.values()}) < len(self.sensors):
             raise ValueError("each sensor needs a key of its own")
         for address in filter(None, (self.hub, self.listen)):
             if not 0 < int(address.rpartition(":")[2]) < 2**16:

@@ -33,7 +33,9 @@ def read_key(path: Path) -> tuple[bytes, bytes]:
             f"cannot read the key {path}: {error.strerror}. `bodyprint key` makes one."
         ) from error
     except ValueError as error:
-        raise InputError(f"{path} is not a key file. `bodyprint key` makes one.") from error
+        raise InputError(
+            f"{path} is not a key file. `bodyprint key` makes one, but replaces no file."
+        ) from error
     return zmq.curve_public(secret), secret
 
 

@@ -14,7 +14,7 @@ import zmq
 from bodyprint.compiling import warm_up_segmenter
 from bodyprint.network.keys import from_text, read_key
 from bodyprint.processes.fit_bytes import encode_fit
-from bodyprint.processes.messages import End, Fits, Stamp, encode
+from bodyprint.processes.messages import MAX_MESSAGE_BYTES, VERSION, End, Fits, Stamp, encode
 from fitting.fitter import Fitter
 
 
@@ -92,7 +92,16 @@ def test_two_sensors_feed_one_gallery_and_a_dead_one_says_goodbye(
     assert hub.finish() == 0 and hub.lines[-1]["malformed"] == 0
 
 
-def test_only_listed_keys_get_in_and_each_under_its_own_name(hub, connect, fit, office, eventually):
+def test_a_second_hub_takes_nothing_and_only_listed_keys_get_in_each_under_its_own_name(
+    hub, connect, fit, office, eventually, cli, gallery, private_tmp
+):
+    presence = (private_tmp / "presence").stat().st_ino
+    for name, cause in (("presence", "already running"), ("another", "Cannot listen")):
+        options = "--config", office[0] / "hub.toml", "--gallery", gallery, "--presence", private_tmp / name
+        second = cli("hub", *options)
+        assert second.status == 3 and cause in second.err
+    assert (private_tmp / "presence").stat().st_ino == presence
+
     for track, host in enumerate([None, "outsider"], 10):
         connect(host).send(encode(seen(fit, 0, track)))
     eventually(lambda: office[2]["outsider"] in hub.err)
@@ -102,8 +111,12 @@ def test_only_listed_keys_get_in_and_each_under_its_own_name(hub, connect, fit, 
     assert hub.finish() == 0 and hub.lines[-1]["frames"] == 1
 
 
-def test_malformed_and_stale_messages_are_dropped_and_counted(hub, connect, fit):
+def test_oversized_malformed_stale_and_foreign_messages_are_dropped(hub, connect, fit):
     door, stale = connect("door"), encode(seen(fit, 1, track=5))
+    with door.get_monitor_socket(zmq.EVENT_DISCONNECTED) as disconnections:
+        door.send(bytes(MAX_MESSAGE_BYTES + 1))
+        assert disconnections.poll(30_000)
+        door.disable_monitor()
     time.sleep(0.7)
     broken = [
         replace(fit, shape=fit.shape[:3]),
@@ -114,11 +127,12 @@ def test_malformed_and_stale_messages_are_dropped_and_counted(hub, connect, fit)
     for data in encode(seen(fit, 0)), stale, b"junk", *(encode(seen(each, 1)) for each in broken):
         door.send(data)
     door.send_multipart([encode(seen(fit, 1)), b""])
+    door.send(b"BP" + bytes([VERSION + 1]) + encode(seen(fit, 1))[3:])
     door.send(encode(End(seen(fit, 2).stamp)))
     assert door.poll(30_000)
     hub.popen.terminate()
     assert hub.finish() == 0
-    assert hub.lines[-1].items() >= {"frames": 1, "malformed": 6, "dropped": 1}.items()
+    assert hub.lines[-1].items() >= {"frames": 1, "malformed": 7, "dropped": 1}.items()
 
 
 def test_a_key_is_private_and_never_replaced(cli, tmp_path):
@@ -134,8 +148,9 @@ def test_a_key_is_private_and_never_replaced(cli, tmp_path):
     ("command", "settings", "cause"),
     [
         ("hub", "[network]", "[network.sensors]"),
-        ("hub", '[network.sensors]\ndoor = "abc"', "network.sensors"),
-        ("hub", f'[network.sensors]\na = "{"a" * 64}"\nb = "{"A" * 64}"', "a key of its own"),
+        ("hub", '[network.sensors]\ndoor = "abc"', "the key of door must be"),
+        ("relay", '[network]\nhub_key = "THE HUB KEY"', "hub_key must be"),
+        ("hub", f'[network.sensors]\na = "{"a" * 64}"\nb = " {"A" * 64} "', "a key of its own"),
         ("hub", f'[network.sensors]\na = "{"a" * 64}"', "`bodyprint key` makes one"),
         ("hub", '[network]\nlisten = "*:70000"', "port"),
         ("relay", '[network]\nhub = "127.0.0.1:1"', "hub_key"),
