@@ -42,6 +42,11 @@ class Audit:
             row = (time.time(), account, action, service, outcome, caller)
             database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", row)
 
+    def require_writable(self) -> None:
+        """Makes a write that changes nothing."""
+        with writing(self._path, _SCHEMA) as database:
+            database.execute(f"PRAGMA user_version = {_SCHEMA.version}")
+
     def entries(self, days: int) -> list[Entry]:
         query = "SELECT * FROM entries WHERE time > ? ORDER BY rowid"
         with reading(self._path, _SCHEMA) as database:

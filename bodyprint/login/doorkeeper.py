@@ -1,5 +1,6 @@
 """Deciding one request for a body check: who may ask, whether it may run, and what came of it."""
 
+import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from capture.errors import InputError
 from matching.evidence import Evidence
 
 _NO_GUESS_MADE = ("nobody", "no-sensor", "starting")
+
+_log = logging.getLogger("bodyprint")
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,8 @@ class Doorkeeper:
                 # A name that is no account may be a password, typed in the wrong place.
                 logged = name if uid_of_account(name) is not None else "(no such account)"
                 self.audit.record(logged, request.purpose, call.caller.name, outcome.code, request.service)
-        except InputError:
+        except InputError as error:
+            _log.warning("%s", error)
             return Outcome("damaged")
         if evidence:
             self.booth.name(evidence, name)

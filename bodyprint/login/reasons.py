@@ -28,7 +28,7 @@ _TEXTS = {
     "Check its cables, or ask your administrator to run `bodyprint doctor`",
     "starting": "the body check is still starting. Try again in a moment",
     "busy": "the sensor is checking somebody else. Try again in a moment",
-    "damaged": "the login service's stored data is damaged. "
+    "damaged": "the login service's stored data is damaged, or its disk is full. "
     "Ask your administrator to run `bodyprint login status`",
     "cancelled": "the check was cancelled",
 }

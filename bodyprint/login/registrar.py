@@ -136,10 +136,13 @@ class Registrar:
             visible = [
                 each for each in names if caller.is_administrator or uid_of_account(each) == caller.uid
             ]
-            self.door.audit.wait_s("")  # a damaged log shows even with nobody enrolled
             accounts = [self._status_of(name) for name in visible]
+            self.door.audit.require_writable()  # or no attempt can pass
         except InputError as error:
-            problems.append(f"{error}. Move that file away; `gallery import --login` restores a gallery")
+            problems.append(
+                f"{error}. If the disk is full, make room. Otherwise move that file away; "
+                "`gallery import --login` restores a gallery"
+            )
         return ServiceStatus(None if booth.trouble else booth.sensor, problems, accounts)
 
     def tidy(self) -> None:

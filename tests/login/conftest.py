@@ -1,5 +1,6 @@
 import io
 import json
+import resource
 import shutil
 import signal
 import sys
@@ -87,6 +88,22 @@ def bodyprint(*arguments):
 @pytest.fixture(scope="session")
 def command():
     return bodyprint
+
+
+@pytest.fixture
+def disk_full_at():
+    """A limit on the size of every file stands in for a full disk."""
+
+    @contextmanager
+    def limited(size):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return limited
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import sys
 import time
 from datetime import timedelta
 from pathlib import Path
+from threading import Event
 from types import SimpleNamespace
 
 import msgspec
@@ -20,11 +21,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from benchmarks.login_rig import ADA, BO, OUTSIDER, wait_until
+from bodyprint.failures import ProcessError
 from bodyprint.login import audit, callers, protocol, server
 from bodyprint.login.audit import Audit
 from bodyprint.login.callers import Caller, Session
 from bodyprint.login.doorkeeper import Call
 from bodyprint.login.gestures import GESTURES, USUAL_GESTURES, draw_offers
+from bodyprint.login.service import Service
 from bodyprint.login.vault import now
 from training.simulator.room import FRAME_RATE
 
@@ -262,6 +265,25 @@ def test_old_audit_entries_are_forgotten(tmp_path, monkeypatch):
     log.record("new", "test", "root")
     log.forget_older_than(90)
     assert [entry.account for entry in log.entries(365)] == ["new"]
+
+
+def test_a_full_disk_lets_nobody_in_says_why_and_keeps_the_audit_log(office, disk_full_at, caplog):
+    log = office.service.door.audit
+    log.record(ADA, "reset", "root")
+    before = log.entries(1)
+    with disk_full_at(0):
+        attempt, status = office.run("login", "test", ADA), office.run("login", "status")
+    assert attempt.status == 3 and "disk" in attempt.err and "audit.db" in caplog.text
+    assert status.status == 3 and "audit.db" in status.out and f"{ADA}: 1 outfit" in status.out
+    assert log.entries(1) == before and office.run("login", "status").status == 0
+
+
+def test_a_second_service_takes_neither_socket(office):
+    sockets = office.layout.socket, office.layout.presence
+    before = [each.stat().st_ino for each in sockets]
+    with pytest.raises(ProcessError, match="already running"):
+        Service(office.layout).run(Event())
+    assert [each.stat().st_ino for each in sockets] == before and office.run("login", "status").status == 0
 
 
 def test_the_doctor_asks_the_service(office):

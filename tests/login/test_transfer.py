@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.login_kills import enrolment, kill_repeatedly
+from benchmarks.login_kills import Login, enrolment, is_sound, kill_repeatedly
 from benchmarks.login_rig import ADA, BO
 from bodyprint import archive
 from bodyprint.sealing import BrokenSeal, seal, unseal
+from capture.errors import InputError
 from matching import gallery_file
 from matching.gallery import Gallery, Record
 
@@ -150,3 +151,22 @@ def test_a_sealed_record_opens_only_unchanged_and_in_its_own_place(value, at, fl
 def test_kills_lose_no_acknowledged_change(tmp_path):
     tally = kill_repeatedly(tmp_path, 12)
     assert tally["faults"] == 0 and sum(tally[key] for key in tally if key.startswith("killed")) == 12
+
+
+def test_a_full_disk_keeps_the_earlier_export(command, gallery, export, secret, tmp_path, disk_full_at):
+    before, files = export.read_bytes(), set(tmp_path.iterdir())
+    with disk_full_at(len(before) // 2):
+        done = command("gallery", "export", export, "--overwrite", "--gallery", gallery.path, *secret)
+    assert done.status == 2 and "cannot write" in done.err
+    assert export.read_bytes() == before and set(tmp_path.iterdir()) == files
+
+
+@pytest.mark.parametrize(
+    ("action", "share"), [("enrol", 0), ("enrol", 1.2), ("replace", 0.5), ("remove", 0.5)]
+)
+def test_a_full_disk_loses_nothing_in_the_login_gallery(tmp_path, disk_full_at, action, share):
+    store = Login(tmp_path)
+    store.do("enrol", "ada", 1)
+    with disk_full_at(int(share * store.files[0].stat().st_size)), pytest.raises(InputError, match="disk"):
+        store.do(action, "ada", 2)
+    assert store.contents() == {"ada": [1]} and is_sound(store.files[0])
