@@ -16,12 +16,13 @@ import msgspec
 import numpy as np
 from joblib import Parallel, delayed
 
+from benchmarks.login_rig import gesture_in
 from bodyprint.config import Config
 from bodyprint.defaults import LOGIN_STRANGER_RATES, STRANGER_RATE
 from bodyprint.login import error_rates
 from bodyprint.login.attempt import ENROLMENT_STANCE_S, STANCE_S, START_AGAIN, attempt
 from bodyprint.login.error_rates import Count, ErrorRates
-from bodyprint.login.gestures import USUAL_GESTURES, draw_offers, gesture_in
+from bodyprint.login.gestures import USUAL_GESTURES, draw_offers
 from bodyprint.login.lookout import Lookout
 from bodyprint.login.reasons import Refused
 from bodyprint.login.verification import matches

@@ -21,7 +21,7 @@ import numpy as np
 
 from bodyprint.login import callers
 from bodyprint.login.attempt import START_AGAIN, STEP_BACK
-from bodyprint.login.gestures import gesture_in
+from bodyprint.login.gestures import GESTURES
 from bodyprint.login.layout import Layout
 from bodyprint.login.service import Service
 from bodyprint.login.speech import Speaker
@@ -40,6 +40,11 @@ _CROPS = {640: (1024, 192, 180), 320: (512, 96, 90)}  # by the image's width
 class Scene(Protocol):
     def hear(self, gesture: str | None, time_s: float) -> None: ...
     def frame(self, index: int) -> DepthFrame: ...
+
+
+def gesture_in(prompt: str) -> str | None:
+    """Which gesture a prompt asks for, if any."""
+    return next((name for name, each in GESTURES.items() if each.prompt.lower() in prompt.lower()), None)
 
 
 class FakeKinect:

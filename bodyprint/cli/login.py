@@ -8,14 +8,14 @@ import typer
 from typer import Argument, Option
 
 from bodyprint.cli import login_setup
-from bodyprint.cli.login_options import SYSTEM, Account, Root, confirm, layout_at
+from bodyprint.cli.login_options import SYSTEM, Account, Root, confirm, layout_at, pass_rate_text
 from bodyprint.cli.options import AsJson
 from bodyprint.cli.output import emit, plural, tell
 from bodyprint.failures import NOT_VERIFIED, UNAVAILABLE, ServiceError
 
 if TYPE_CHECKING:
     from bodyprint.login.layout import Layout
-    from bodyprint.login.protocol import AccountStatus, PassRate, ServiceStatus
+    from bodyprint.login.protocol import AccountStatus, ServiceStatus
 
 Consent = Annotated[
     str | None, Option(metavar="HOW", help="How the person agreed, such as 'signed form 12'. It is recorded.")
@@ -191,17 +191,6 @@ def diagnose(layout: "Layout") -> tuple["ServiceStatus | None", list[str]]:
         *broken,
         *readiness.problems(layout, service if sees_everybody else None),
     ]
-
-
-def pass_rate_text(rate: "PassRate") -> str:
-    text = f"{rate.account}: no logins yet"
-    if rate.pass_rate is not None:
-        text = (
-            f"{rate.account}: passed {rate.passed} of {plural(rate.attempts, 'login')} ({rate.pass_rate:.0%})"
-        )
-    if rate.failures:
-        text += f"; failed: {', '.join(f'{count} {code}' for code, count in rate.failures.items())}"
-    return text + (f"; passed {rate.tests_passed} of {plural(rate.tests, 'test')}" if rate.tests else "")
 
 
 def _account_text(account: "AccountStatus") -> str:

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from bodyprint.cli.output import plural
 from capture.errors import InputError
 
 if TYPE_CHECKING:
     from bodyprint.login.layout import Layout
+    from bodyprint.login.protocol import PassRate
 
 Account = Annotated[str, Argument(metavar="ACCOUNT", help="The name of a Linux account.")]
 Root = Annotated[
@@ -37,3 +39,14 @@ def confirm(question: str, otherwise: str) -> None:
     if not sys.stdin.isatty():
         raise InputError(f"nothing was changed: {otherwise}")
     typer.confirm(question, abort=True, err=True)
+
+
+def pass_rate_text(rate: "PassRate") -> str:
+    text = f"{rate.account}: no logins yet"
+    if rate.pass_rate is not None:
+        text = (
+            f"{rate.account}: passed {rate.passed} of {plural(rate.attempts, 'login')} ({rate.pass_rate:.0%})"
+        )
+    if rate.failures:
+        text += f"; failed: {', '.join(f'{count} {code}' for code, count in rate.failures.items())}"
+    return text + (f"; passed {rate.tests_passed} of {plural(rate.tests, 'test')}" if rate.tests else "")

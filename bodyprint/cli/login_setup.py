@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from bodyprint.cli.login_options import SYSTEM, DryRun, Root, Yes, confirm, layout_at
+from bodyprint.cli.login_options import SYSTEM, DryRun, Root, Yes, confirm, layout_at, pass_rate_text
 from bodyprint.cli.output import tell
 from bodyprint.failures import ServiceError
 from capture.errors import InputError
@@ -171,7 +171,6 @@ def _installed(layout: "Layout", services: list[str]) -> list[str]:
 
 
 def _show_rates(layout: "Layout", members: list[str]) -> None:
-    from bodyprint.cli.login import pass_rate_text
     from bodyprint.login import client, protocol
     from bodyprint.login.error_rates import load_error_rates
 

@@ -63,10 +63,8 @@ def hub(
     if not (network.sensors and network.listen):
         raise InputError(f"{config} needs `listen`, and a key in [network.sensors] for each sensor's host.")
     _, secret = read_key(config.parent / network.key_file)
-    matcher, tally = (
-        open_matcher(Job(gallery=str(gallery_path(gallery)), stranger_rate=stranger_rate)),
-        Tally(),
-    )
+    matcher = open_matcher(Job(gallery=str(gallery_path(gallery)), stranger_rate=stranger_rate))
+    tally = Tally()
     ready = f"The hub is listening on {network.listen}. Presence is at {socket}."
     with (
         open_presence(socket, settings.mqtt) as publisher,

@@ -46,8 +46,3 @@ def draw_offers(names: Sequence[str], chance: Random = _UNPREDICTABLE) -> tuple[
     others = [name for name, gesture in GESTURES.items() if gesture.part != GESTURES[first].part]
     own = [name for name in others if name in names]
     return first, chance.choice(own if len(own) >= _FEWEST else others)
-
-
-def gesture_in(prompt: str) -> str | None:
-    """Which gesture a prompt asks for, if any."""
-    return next((name for name, each in GESTURES.items() if each.prompt.lower() in prompt.lower()), None)

@@ -170,9 +170,8 @@ def _flaw(layout: Layout, service: str) -> str | None:
     for index, (name, control, module) in enumerate(lines):
         jumps = [int(count) for count in re.findall(r"=\s*(\d+)", control)]
         ends_early = control.lower() == "sufficient" or re.search(r"=\s*done", control, re.IGNORECASE)
-        if (ends_early and Path(module).name not in _NEEDS_NO_PASSWORD) or index + max(
-            jumps, default=0
-        ) >= len(lines):
+        jumps_past_the_end = index + max(jumps, default=0) >= len(lines)
+        if jumps_past_the_end or (ends_early and Path(module).name not in _NEEDS_NO_PASSWORD):
             return (
                 f"`{control} {module}` in {layout.pam / name} can let {service} in before the body check. "
                 "Put the password stack in a file of its own, and bring it in with `auth substack FILE`."

@@ -56,9 +56,8 @@ class Registrar:
                 gestures = checked_gestures(request.gestures)
             return Account(uid, consent, gestures, (old.outfits if old else ()) + new)
 
-        planned = with_outfits(
-            None if request.replace else vault.get(name)
-        )  # refuse before anybody stands up
+        # A trial run, so that a refusal comes before anybody stands up.
+        planned = with_outfits(None if request.replace else vault.get(name))
         with self.door.booth.turn():
             evidence = self.door.watch(planned.gestures, call, ENROLMENT_STANCE_S)
         outfit = Record.of(make_enrolment(evidence), now().isoformat())

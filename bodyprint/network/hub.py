@@ -1,4 +1,4 @@
-"""One matcher every allowed sensor host, each under the name that its key was given."""
+"""One matcher for every allowed sensor host, each under the name that its key was given."""
 
 import logging
 import math
@@ -60,14 +60,12 @@ class _Allowlist:
         self._sensors, self._refused = sensors, set[bytes]()
 
     def callback(self, domain: str, key: bytes) -> bool:
-        if (
-            key not in self._sensors
-            and key not in self._refused
-            and len(self._refused) < _MOST_REFUSALS_LOGGED
-        ):
+        if key in self._sensors:
+            return True
+        if key not in self._refused and len(self._refused) < _MOST_REFUSALS_LOGGED:
             self._refused.add(key)
             _log.warning("Refused a host whose key is not in [network.sensors]: %s", as_text(key))
-        return key in self._sensors
+        return False
 
 
 def hub_reports(

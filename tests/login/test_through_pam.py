@@ -7,9 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.login_rig import ADA, BO, OUTSIDER, wait_until
+from benchmarks.login_rig import ADA, BO, OUTSIDER, gesture_in, wait_until
 from bodyprint.login import audit, callers
-from bodyprint.login.gestures import gesture_in
 from bodyprint.login.speech import Speaker
 
 
@@ -210,7 +209,6 @@ def test_unlocking_by_body_alone_is_an_informed_choice_for_lockers_only(office):
 
 
 def test_the_speech_program_gets_the_prompt_as_text(tmp_path):
-
     speaker, sound = Speaker(["tee", "--"]), tmp_path / "Raise; your $arm"
     speaker.say(str(sound))
     wait_until(sound.exists)
