@@ -12,8 +12,7 @@ from scipy.spatial.distance import cdist
 from fitting.kinematics import F32, F64
 from fitting.model import SHAPE_SIZE, BodyModel, load_model
 from fitting.rig import Body, unit
-from fitting.scans.geodesics import Geodesics
-from fitting.scans.template import at_surface_points, bare_model
+from fitting.scans.template import at_surface_points, bare_model, template_geodesics
 from fitting.skeleton import ANGLE_JOINTS, JOINT, JOINTS, SIDES, STANDING, joints_named
 
 HAND_OPENINGS = [SHAPE_SIZE + 6, SHAPE_SIZE + 14]  # among the coefficients
@@ -85,17 +84,14 @@ def _hand(side: str) -> list[F64]:
     inward = unit(tip - along * (tip @ along))
     thumbward = np.cross(inward, along) * (1 if side == "left" else -1)
     thumb_tip = np.where(on_hand, offsets @ thumbward, -np.inf).argmax()
-    thumb = on_hand * np.clip(
-        1 - Geodesics(model.mean, model.faces).from_vertices(np.array([thumb_tip]))[0] / _THUMB, 0, 1
-    )
+    [from_thumb_tip] = template_geodesics().from_vertices(np.array([thumb_tip]), _THUMB)
+    thumb = on_hand * np.clip(1 - from_thumb_tip / _THUMB, 0, 1)
     past_palm = (
         on_hand * np.clip((offsets @ along - _PALM / 2) / (_PALM / 2), 0, 1) * np.clip(1 - 4 * thumb, 0, 1)
     )
     curl = past_palm * np.maximum(offsets @ inward, 0)
     near = cdist(offsets[on_hand], offsets[on_hand]) < _FINGER_THICKNESS
-    curl[on_hand] = (
-        near @ curl[on_hand] / near.sum(axis=1)
-    )  # so that a finger moves whole, and is not squashed
+    curl[on_hand] = near @ curl[on_hand] / near.sum(axis=1)  # so that a finger is moved, and not squashed
     opening = np.outer(curl, 0.8 * (along - inward)) + np.outer(
         thumb, _THUMB / 4 * (thumbward - 1.3 * inward)
     )

@@ -14,6 +14,7 @@ from fitting.scans.spectrum import eigenpairs
 Scale = Literal["coarse", "middle", "fine"]
 SCALES: dict[Scale, int] = {"coarse": 100, "middle": 25, "fine": 0}  # the paper's s
 TIMES = 101
+FAR_APART = 0.5  # metres along the surface: two hands or feet are farther, and two fingers of a hand nearer
 _PEAK_RADIUS = 0.045  # metres along the surface, so that the mesh's resolution does not matter
 
 
@@ -22,6 +23,7 @@ class Salient:
     """The maxima of the autodiffusion function at all three scales, coarse first.
 
     `scales` index SCALES, `signatures` are (points, TIMES) and `distances` are geodesic, between them.
+    Those beyond FAR_APART are infinite.
     """
 
     vertices: NDArray[np.intp]
@@ -54,5 +56,5 @@ def diffuse(scan: BodyScan) -> Heat:
     peaks = [geodesics.peaks(excess[:, time], _PEAK_RADIUS) for time in SCALES.values()]
     vertices, scales = np.concatenate(peaks), np.arange(len(SCALES)).repeat([len(each) for each in peaks])
     autodiffusion = 1 + excess
-    salient = Salient(vertices, scales, autodiffusion[vertices], geodesics.between(vertices))
+    salient = Salient(vertices, scales, autodiffusion[vertices], geodesics.between(vertices, FAR_APART))
     return Heat(values, autodiffusion, salient, geodesics)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
 from fitting.kinematics import F32, F64
@@ -35,6 +34,8 @@ def _chi_square(one: F64, other: F64) -> F64:
 
 def _diffusion(one: F64, other: F64) -> F64:
     """The L1 distance over a Gaussian pyramid."""
+    from scipy.ndimage import gaussian_filter1d  # slow to load, and the default distance does without
+
     distances = cdist(one, other, "cityblock")
     while one.shape[1] > 1:
         one, other = (gaussian_filter1d(each, 1.0)[:, ::2] for each in (one, other))

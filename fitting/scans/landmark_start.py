@@ -11,15 +11,13 @@ from scipy.spatial.distance import cdist
 from fitting.guess_format import KEYPOINTS, OTHER_SIDE_KEYPOINTS
 from fitting.kinematics import F64
 from fitting.model import load_model
-from fitting.scans.geodesics import Geodesics
-from fitting.scans.heat import Heat
+from fitting.scans.heat import FAR_APART, Heat
 from fitting.scans.pairing import Keypoints, Readings
-from fitting.scans.template import SKIN, bare_model, surface_vertices
+from fitting.scans.template import SKIN, bare_model, surface_vertices, template_geodesics
 from fitting.skeleton import JOINTS, joints_named
 
 TIPS = ("crown", "left_fingertip", "right_fingertip", "left_toe", "right_toe")
 _TIP_KEYPOINTS = [KEYPOINTS.index(name) for name in TIPS]
-_OTHER_LIMB = 0.5  # metres along the skin between two hands or feet, at the least
 _RING = 0.04
 _ERROR, _NO_IDEA = 0.05, 10.0
 _LEFT, _RIGHT = joints_named("left_shoulder", "left_hip"), joints_named("right_shoulder", "right_hip")
@@ -44,7 +42,7 @@ def _extremities(heat: Heat, labels: list[str]) -> NDArray[np.intp] | None:
         [at for at, each in enumerate(labels) if each == label] for label in ("head tip", "finger", "toe")
     )
     hands, feet = (
-        next((pair for pair in combinations(points, 2) if salient.distances[pair] > _OTHER_LIMB), None)
+        next((pair for pair in combinations(points, 2) if salient.distances[pair] > FAR_APART), None)
         for points in limbs
     )
     return salient.vertices[[heads[0], *hands, *feet]] if heads and hands and feet else None
@@ -68,7 +66,7 @@ def _template() -> tuple[F64, F64, F64]:
     weights of the skin round it."""
     model = load_model()
     tips = np.array([model.rig.landmarks[name] for name in TIPS])
-    distances = Geodesics(model.mean, model.faces).from_vertices(tips)
+    distances = template_geodesics().from_vertices(tips)
     gaps = cdist(model.mean_joints, bare_model().surface.mean[SKIN])
     rings = np.exp(-np.square((gaps - gaps.min(axis=1, keepdims=True)) / _RING) / 2)
     return (

@@ -1,4 +1,4 @@
-"""The body model as scans need it: bare, and marked out in the landmark paper's regions."""
+"""The body model as scans need it: bare, and with distances along its skin."""
 
 from dataclasses import replace
 from functools import cache
@@ -11,6 +11,7 @@ from fitting.guess_format import KEYPOINTS
 from fitting.kinematics import F32, F64
 from fitting.model import SHAPE_SIZE, BodyModel, load_model
 from fitting.rig import unit
+from fitting.scans.geodesics import Geodesics
 
 SKIN = slice(len(KEYPOINTS), None)  # of a surface's points
 
@@ -24,6 +25,12 @@ def bare_model() -> BodyModel:
     normals, basis = unit(at_surface_points(model.rig.normals(model.mean), still)), surface.basis.copy()
     basis[:, :, SHAPE_SIZE:] = 0
     return replace(model, surface=replace(surface, mean=mean, basis=basis, normals=normals))
+
+
+@cache
+def template_geodesics() -> Geodesics:
+    model = load_model()
+    return Geodesics(model.mean, model.faces)
 
 
 def at_surface_points(at_vertices: F32, at_joints: F64) -> F32:

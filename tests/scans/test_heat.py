@@ -34,6 +34,12 @@ def test_geodesics_on_a_sphere_follow_great_circles(sphere):
     np.testing.assert_allclose(found, arcs, rtol=0.02, atol=0.02)
 
 
+def test_a_limit_hides_the_far_distances_and_keeps_the_rest(sphere):
+    geodesics, some = Geodesics(*sphere), np.array([*range(20), 3])
+    whole = geodesics.between(some)
+    np.testing.assert_array_equal(geodesics.between(some, 1.0), np.where(whole > 1, np.inf, whole))
+
+
 def test_a_peak_is_the_highest_point_within_its_radius(sphere):
     points, _ = sphere
     values, geodesics = np.abs(points[:, 0] + 0.1), Geodesics(*sphere)
