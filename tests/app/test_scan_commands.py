@@ -109,6 +109,13 @@ def test_depth_commands_never_load_open3d():
     )
 
 
+def test_a_command_reads_a_scan_without_loading_open3ds_plotting(files):
+    command = [sys.executable, "-X", "importtime", "-m", "bodyprint", "landmarks", files / "ada.ply"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "open3d" in loaded and not loaded & {"dash", "plotly"}
+
+
 @pytest.mark.parametrize(("command", "source"), [("landmarks", "ada.ply"), ("fit", "ada.mcap")])
 def test_the_page_shows_the_good_sources(files, tmp_path, command, source):
     arguments = command, files / source, files / "missing.ply"
