@@ -100,7 +100,10 @@ def _read_off(path: Path) -> RawScan:
         return _read_mesh(path)
     with path.open("rb") as file:
         rows = [words[:3] for words in map(bytes.split, file) if words and not words[0].startswith(b"#")]
-    return _raw(rows[len(rows) - vertex_count :], (), ())
+    points = rows[2:] if len(rows[0]) == 1 else rows[1:]  # the counts may be on the first line
+    if len(points) < vertex_count:
+        raise ValueError("points are missing")
+    return _raw(points[:vertex_count], (), ())
 
 
 def _raw(vertices: Any, faces: Any, normals: Any) -> RawScan:

@@ -55,6 +55,17 @@ def test_points_without_faces_are_read_less_their_missing_readings(raw, tmp_path
     np.testing.assert_allclose(read_raw(tmp_path / name).vertices, raw.vertices, atol=1e-6)
 
 
+@pytest.mark.parametrize("header", ["OFF\n# a remark\n{} 0 0\n", "OFF {} 0 0\n"])
+def test_an_off_of_points_is_read_whole_or_refused(raw, tmp_path, header):
+    path, header = tmp_path / "a.off", header.format(len(raw.vertices))
+    path.write_text(header + rows("", raw.vertices))
+    np.testing.assert_array_equal(read_raw(path).vertices, raw.vertices)
+    for missing in (1, 2000):
+        path.write_text(header + rows("", raw.vertices[:-missing]))
+        with pytest.raises(InputError, match="cut short"):
+            read_raw(path)
+
+
 def test_bad_files_are_refused_with_their_cause(ply_bytes, raw, tmp_path):
     count = f"vertex {len(raw.vertices)}".encode()
     write_ply(tmp_path / "few.ply", raw.vertices[:50])
