@@ -33,7 +33,7 @@ _MARGIN, _LINE = 0.42, 0.062  # metres, for the labels beside a body
 
 def draw_landmarks(path: Path, fit: "ScanFit") -> None:
     """The autodiffusion function and its labelled peaks, at each scale, from the front and the back."""
-    figure = Figure((16, 11), layout="constrained")
+    figure = Figure((16, 11), layout="tight")
     vertices, normals = upright(fit.scan.vertices, fit.pose), fit.scan.normals @ upright_axes(fit.pose)
     for row, side in zip(figure.subplots(2, len(SCALES)), ("front", "back"), strict=True):
         seen, facing = vertices @ _SIDES[side].T, normals @ _SIDES[side][2] < 0.25
