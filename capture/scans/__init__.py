@@ -23,9 +23,8 @@ def read_scan(path: Path | str, units_per_metre: float | None = None) -> BodySca
     with reading(str(path)):
         require_content(str(path))
         raw = read_raw(Path(path))
-        with open3d.utility.VerbosityContextManager(
-            open3d.utility.VerbosityLevel.Error
-        ):  # it warns on stdout
+        # Open3D warns on stdout.
+        with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
             return cleaned(raw, units_per_metre)
 
 

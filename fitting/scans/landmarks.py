@@ -19,6 +19,7 @@ from fitting.scans.pairing import nearest_alike
 from fitting.scans.regions import LABELS, ON_THE_MIDLINE, template_labels
 
 Side = Literal["left", "right"]
+_PARTS = 1 + len(LIMBS)  # the rest of the body, then each limb
 _CLEAR = 0.04  # metres by which one limb must be the nearest to be sure of a place
 _OTHER_LIMB = 0.04  # metres charged for a counterpart on another
 
@@ -42,7 +43,7 @@ class Landmark:
 def name_landmarks(scan: BodyScan, heat: Heat, heat_labels: Labels, fitted: F64) -> tuple[Landmark, ...]:
     """Coarse to fine. `fitted` are the model's posed vertices, in the scan's axes."""
     model, salient = load_model(), heat.salient
-    limbs = np.select([np.isin(model.rig.parts, limb[1:]) for limb in LIMBS], range(1, 5))
+    limbs = np.select([np.isin(model.rig.parts, limb[1:]) for limb in LIMBS], range(1, _PARTS))
     on_model = _Skin(fitted, model.rig.normals((fitted - fitted[0]).astype(np.float32)), limbs)
     on_scan = _Skin(scan.vertices, scan.normals, _limbs_of(scan, heat, on_model))
     tips = [model.rig.landmarks[name] for name in TIPS]
@@ -83,21 +84,15 @@ class _Skin:
     def counterparts(self, other: "_Skin", chosen: NDArray[np.intp]) -> NDArray[np.intp]:
         """The nearest of these points to each of the other's, on the same limb if there is one nearby."""
         here, there = (
-            np.column_stack([skin.points, _OTHER_LIMB * np.eye(5)[skin.limbs]]) for skin in (self, other)
+            np.column_stack([skin.points, _OTHER_LIMB * np.eye(_PARTS)[skin.limbs]]) for skin in (self, other)
         )
         return nearest_alike(here, self.normals, there[chosen], other.normals[chosen])
 
 
 def _limbs_of(scan: BodyScan, heat: Heat, fitted: _Skin) -> NDArray[np.intp]:
     """Where two limbs touch, the nearer in space may be the wrong one, unlike the nearer along the skin."""
-    gaps = np.array(
-        [
-            KDTree(fitted.points[fitted.limbs == limb]).query(scan.vertices, distance_upper_bound=2 * _CLEAR)[
-                0
-            ]
-            for limb in range(5)
-        ]
-    )
+    trees = (KDTree(fitted.points[fitted.limbs == limb]) for limb in range(_PARTS))
+    gaps = np.array([tree.query(scan.vertices, distance_upper_bound=2 * _CLEAR)[0] for tree in trees])
     nearest, next_nearest = np.sort(gaps, axis=0)[:2]
     clear = np.flatnonzero(next_nearest > nearest + _CLEAR)
     return np.asarray(gaps.argmin(axis=0)[heat.geodesics.nearest_of(clear)])
