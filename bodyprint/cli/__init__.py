@@ -18,6 +18,7 @@ from bodyprint.cli import (
     transfer,
 )
 from bodyprint.cli.output import complain
+from bodyprint.cli.startup import skip_open3d_plotting
 from bodyprint.failures import FAILURES, UNAVAILABLE, exit_status
 from bodyprint.garbage import collect_seldom
 from bodyprint.threads import use_one_thread
@@ -63,6 +64,7 @@ app.add_typer(login.app, name="login")
 def main() -> None:
     use_one_thread()
     collect_seldom()
+    skip_open3d_plotting()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service manager's stop is a Ctrl-C
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -6,7 +6,8 @@ from types import ModuleType
 
 class _Blank(ModuleType):
     def __getattr__(self, name: str) -> None:
-        return None
+        if name.startswith("__"):
+            raise AttributeError(name)
 
 
 def skip_open3d_plotting() -> None:

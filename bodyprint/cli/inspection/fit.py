@@ -10,7 +10,6 @@ from bodyprint.cli.batch import each_result, export_stems, recogniser
 from bodyprint.cli.inspection.results import Picture, Record, Shown
 from bodyprint.cli.options import AsJson, GalleryPath, Jobs, SourcesOrScans, ZoneText, reads_sources
 from bodyprint.cli.output import emit
-from bodyprint.cli.startup import skip_open3d_plotting
 from bodyprint.cli.viewing import NoBrowser, Port, View, exhibition
 from bodyprint.failures import encodable
 from capture.errors import InputError
@@ -47,7 +46,6 @@ def fit(
         raise InputError(
             "--view shows one fit for each source. `bodyprint run SOURCE --view` shows every frame."
         )
-    skip_open3d_plotting()
     stems = export_stems(sources, out, picture=picture)
     recogniser(gallery, zone)  # bad options, and any refit, come before the first source
 

@@ -12,7 +12,6 @@ from bodyprint.cli.batch import each_result, export_stems
 from bodyprint.cli.inspection.results import Picture, Record, Shown
 from bodyprint.cli.options import AsJson, DepthScale, Jobs, Scans, Units, units_per_metre
 from bodyprint.cli.output import emit
-from bodyprint.cli.startup import skip_open3d_plotting
 from bodyprint.cli.viewing import NoBrowser, Port, View, exhibition
 from bodyprint.failures import encodable
 
@@ -42,7 +41,6 @@ def landmarks(
     """Find and name the anatomical landmarks of 3D scans."""
     from capture.sources import SourceOptions
 
-    skip_open3d_plotting()
     stems = export_stems(scans, out, "_landmarks", picture)
     options = SourceOptions(depth_scale=units_per_metre(units, depth_scale))
 
