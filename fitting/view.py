@@ -100,7 +100,7 @@ def _turn(rotation: F64, x: float, y: float) -> tuple[float, float, float]:
 
 @helper
 def _add_reading(
-    cells: tuple[F32, F32, Ints, Ints], at: int, here_mm: int, source: int, x: float, y: float, z: float
+    cells: tuple[F32, F32, Ints, Ints], at: int, here_mm: np.int32, source: int, x: float, y: float, z: float
 ) -> None:
     """A cell sums the readings of the nearest surface in it."""
     (points, counts, first_mm, sources), cell = cells, np.uint64(at)  # unsigned indices are not checked
