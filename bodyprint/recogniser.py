@@ -1,6 +1,7 @@
 """The public API: the three stages in this process, around one gallery."""
 
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from bodyprint.processes.supervisor import Supervisor
 from bodyprint.refit import open_gallery
 from bodyprint.subject import Progress, Subject, find_subject, sightings
 from capture.errors import InputError
-from capture.sources import Source, SourceOptions, is_live, is_scan, open_source
+from capture.sources import Source, SourceOptions, is_live, is_scan
 from capture.sources.base import reading
 from capture.zone import DEFAULT_ZONE, Zone
 from fitting.fitter import Fitter
@@ -187,10 +188,12 @@ class Recogniser:
         with self._open(source, options) as frames:
             return find_subject(frames, self._zone, self._fitter, live_frames, progress, alone=enrolling)
 
-    def _open(self, source: Path | str, options: SourceOptions) -> Source:
+    @contextmanager
+    def _open(self, source: Path | str, options: SourceOptions) -> Iterator[Source]:
         """A source that is sure to end."""
-        if not is_live(str(source)):
-            return open_source(str(source), replace(options, loop=False))
-        warm_up(self._fitter)  # or compiling would use up the person's time
-        end_s = options.end_s or (options.start_s or 0.0) + LIVE_PATIENCE_S
-        return open_or_attach(str(source), replace(options, end_s=end_s))
+        if is_live(str(source)):
+            options = replace(options, end_s=options.end_s or (options.start_s or 0.0) + LIVE_PATIENCE_S)
+        with open_or_attach(str(source), replace(options, loop=False)) as frames:
+            if frames.live:
+                warm_up(self._fitter)  # before the first frame, or compiling would use up the person's time
+            yield frames
