@@ -34,9 +34,10 @@ lint: env
 wheel: $(UV)
 	$(UV) build --wheel
 
-# --inexact keeps what the user added, such as the kinect extra.
+# --inexact keeps what the user added, such as the kinect extra. Without bytecode, commands start seconds later.
 env: $(UV)
-	$(UV) sync --locked --inexact --python $(PYTHON)
+	$(UV) sync --locked --inexact --compile-bytecode --python $(PYTHON)
+	@$(BIN)/python -m compileall -q bodyprint capture fitting matching
 	@$(BIN)/python -c "import cv2, open3d" || $(call apt,$(LIBRARIES))
 
 .tools/bin/uv:
