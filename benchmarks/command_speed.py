@@ -10,18 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.workload import Environment, bodyprint, enrol_everybody, recordings, start, timed
+from benchmarks.workload import bodyprint, enrol_everybody, recordings, show, start, timed
 
 _MANY = 12
-
-
-def show(label: str, *arguments: object, repeats: int = 1, environment: Environment | None = None) -> float:
-    runs = sorted(
-        (timed(*arguments, environment=environment) for _ in range(repeats)), key=lambda run: run.seconds
-    )
-    median = runs[repeats // 2]
-    print(f"{label:36}{median.seconds:7.2f} s {median.megabytes:6.0f} MB", flush=True)
-    return median.seconds
 
 
 def each_source_command(size: str, source: Path, folder: Path, gallery: Path, repeats: int) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import open3d
 
-from benchmarks.workload import timed
+from benchmarks.workload import show
 from bodyprint.ply import write_ply
 from bodyprint.scans import analyse_scan
 from capture.scans import cleaned
@@ -53,17 +53,14 @@ def time_in_process(path: Path) -> None:
         print("{:32}{:5.2f} s CPU {:5.2f} s wall".format(name, *np.min(times, axis=0)))
 
 
-def time_command(command: str, scan: Path, *options: object) -> None:
-    run = timed(command, scan, *options)
-    print(f"{f'bodyprint {command} {scan.name}':32}{run.seconds:5.2f} s {run.megabytes:5.0f} MB")
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         # In a process of its own, or the commands would inherit its peak of memory.
         with ProcessPoolExecutor(1) as pool:
             clean, *large = pool.submit(write_scans, Path(scratch)).result()
-        for each in (clean, *large):  # the first also compiles whatever is not cached
-            time_command("fit", each, "--gallery", Path(scratch) / "gallery.db")
-        time_command("landmarks", clean)
+        known = "--gallery", Path(scratch) / "gallery.db"
+        for scan, repeats in ((clean, _REPEATS), *((each, 1) for each in large)):
+            show(f"landmarks {scan.name}", "landmarks", scan, repeats=repeats)
+            for command in (("fit",), ("enroll", "Ada"), ("identify",)):
+                show(f"{command[0]} {scan.name}", *command, scan, *known, repeats=repeats)
         time_in_process(clean)

@@ -76,3 +76,13 @@ def timed(*arguments: object, environment: Environment | None = None) -> Timed:
     return Timed(
         time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     )
+
+
+def show(label: str, *arguments: object, repeats: int = 1, environment: Environment | None = None) -> float:
+    """Prints a command's median time, and returns it."""
+    runs = sorted(
+        (timed(*arguments, environment=environment) for _ in range(repeats)), key=lambda run: run.seconds
+    )
+    median = runs[repeats // 2]
+    print(f"{label:36}{median.seconds:7.2f} s {median.megabytes:6.0f} MB", flush=True)
+    return median.seconds
