@@ -20,13 +20,14 @@ _ROOM_COLOURS = np.stack(
     ],
     axis=1,
 ).astype(np.uint8)
+_BLANK = np.tile(_ROOM_COLOURS[0], (HEIGHT, WIDTH, 1))
 _BODY_COLOUR = np.array([205, 228, 255])  # never a warm one, which would look like bare skin
 _LIGHT = np.array([-0.35, -0.45, 0.82])
 
 
 def depth_image(moment: Moment | None, mirrored: bool = False) -> Image:
     """RGB, and always of one size."""
-    image = np.tile(_ROOM_COLOURS[0], (HEIGHT, WIDTH, 1))
+    image = _BLANK.copy()
     if moment is None:
         return image
     room = cv2.imdecode(np.frombuffer(moment.scene.picture.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
@@ -40,12 +41,12 @@ def depth_image(moment: Moment | None, mirrored: bool = False) -> Image:
 
 
 def captions(moment: Moment | None, mirrored: bool = False) -> Drawing:
-    marks: list[Box | Words] = (
-        [Words(22, HEIGHT - 20, "What the sensor sees", 26, bold=True)] if moment else []
-    )
-    for figure in moment.figures if moment else []:
+    if moment is None:
+        return Drawing(WIDTH, HEIGHT, [])
+    marks: list[Box | Words] = [Words(22, HEIGHT - 20, "What the sensor sees", 26, bold=True)]
+    for figure in moment.figures:
         size = 44 if figure.standing.state in ("named", "unknown") else 24
-        size = round(size / max(1, len(moment.figures) if moment else 1) ** 0.4)
+        size = round(size / len(moment.figures) ** 0.4)
         text = shortened(figure.caption, size, WIDTH + 60 if figure.standing.state == "hint" else WIDTH - 20)
         (x, y), reach = _crown(figure.fit.cloud), min(width_of(text, size), WIDTH) / 2
         x = min(max(WIDTH - x if mirrored else x, reach), WIDTH - reach)

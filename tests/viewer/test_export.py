@@ -45,6 +45,12 @@ def test_the_video_and_the_table_hold_what_the_pipeline_decided(cli, gallery, tm
     assert not is_named(frames[named - 1]) and is_named(frames[named]) and is_named(frames[-1])
 
 
+def test_a_line_break_in_the_source_s_name_does_not_stop_the_video(cli, gallery, tmp_path):
+    (source := tmp_path / "two\r\nlines\u2029.mcap").symlink_to(VISIT)
+    result = cli("replay", source, "--end", 0.2, "--video", tmp_path / "out.mkv", "--gallery", gallery)
+    assert result.status == 0 and (tmp_path / "out.mkv").exists()
+
+
 def test_a_slip_is_named_and_loses_nothing(cli, gallery, tmp_path):
     (earlier := tmp_path / "earlier.csv").write_text("kept")
     for arguments, cause in [
