@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from joblib import Memory
 from numpy.typing import NDArray
 
 from fitting.guess_format import JOINT_REGIONS, KEYPOINTS, REGIONS, SURFACE_KEYPOINTS, encode
@@ -18,6 +19,7 @@ from training.simulator.poses import draw_pose, draw_stance
 from training.simulator.stage import Cut, Figure, aimed_camera, cut_out, place
 
 Rng = np.random.Generator
+SEED = 10
 SHARD_SIZE = 10_000
 NOT_BODY, EMPTY = len(REGIONS), len(REGIONS) + 1
 _REGION_OF_LABEL = np.r_[JOINT_REGIONS, REGIONS.index("head"), [NOT_BODY] * 4].astype(np.uint8)
@@ -38,17 +40,17 @@ class Example(NamedTuple):
 
 def shard(number: int) -> Example:
     """SHARD_SIZE stacked examples, seeded by the shard's number and cached."""
-    path = BUILD / f"guess-frames-{number}.npz"
-    if not path.exists():
-        rng, bodies = np.random.default_rng([10, number]), population("model")
-        examples: list[Example] = []
-        while len(examples) < SHARD_SIZE:
-            index = int(rng.integers(len(bodies)))
-            outfit = dress(Person.draw(bodies[index], index % 2 == 1, rng), rng, variation=1.3)
-            examples += filter(None, (draw_example(outfit, rng) for _ in range(_FRAMES_PER_OUTFIT)))
-        np.savez(path, *(np.stack(column) for column in zip(*examples[:SHARD_SIZE], strict=True)))
-    with np.load(path) as stored:
-        return Example(*stored.values())
+    return Example(*Memory(BUILD / "guess-frames", verbose=0).cache(_draw_shard)(number))
+
+
+def _draw_shard(number: int) -> list[np.ndarray]:
+    rng, bodies = np.random.default_rng([SEED, number]), population("model")
+    examples: list[Example] = []
+    while len(examples) < SHARD_SIZE:
+        index = int(rng.integers(len(bodies)))
+        outfit = dress(Person.draw(bodies[index], index % 2 == 1, rng), rng, variation=1.3)
+        examples += filter(None, (draw_example(outfit, rng) for _ in range(_FRAMES_PER_OUTFIT)))
+    return [np.stack(column) for column in zip(*examples[:SHARD_SIZE], strict=True)]
 
 
 def draw_example(outfit: Outfit, rng: Rng) -> Example | None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Memory, Parallel, delayed
 
 from fitting.fitter import Fitter
 from fitting.kinematics import F32
@@ -19,7 +19,7 @@ from training.simulator.outfits import Outfit, Person
 from training.simulator.visits import Day, Visit
 
 SEED = 70
-_FOLDER = BUILD / "physique"
+_MEMORY = Memory(BUILD / "physique", verbose=0)
 _SHARD_PEOPLE = 250
 _DAYS = 3
 _BLEND_AXES, _BLEND_SPREAD = 140, 1.1
@@ -30,19 +30,16 @@ _ACTING_CHANCE = 0.7  # on the last day
 
 def examples(shards: int) -> tuple[F32, F32, np.ndarray]:
     """Each usable fit's features, its true shape and its person. One person's rows are together."""
-    _blends()
-    parts = Parallel(n_jobs=-1)(delayed(_shard)(number) for number in range(shards))
+    _blends()  # once, and not in every worker
+    parts = Parallel(n_jobs=-1)(delayed(_MEMORY.cache(_shard))(number) for number in range(shards))
     found, truths, people = map(np.concatenate, zip(*parts, strict=True))
     return found.astype(np.float32), truths.astype(np.float32), people
 
 
 def _shard(number: int) -> tuple[np.ndarray, ...]:
-    if not (path := _FOLDER / f"{number}.npz").exists():
-        fitter, people = Fitter(), range(number * _SHARD_PEOPLE, (number + 1) * _SHARD_PEOPLE)
-        found, truths, owners = zip(*(row for index in people for row in _rows(index, fitter)), strict=True)
-        np.savez(path, np.array(found, np.float16), np.array(truths, np.float16), owners)
-    with np.load(path) as stored:
-        return tuple(stored.values())
+    fitter, people = Fitter(), range(number * _SHARD_PEOPLE, (number + 1) * _SHARD_PEOPLE)
+    found, truths, owners = zip(*(row for index in people for row in _rows(index, fitter)), strict=True)
+    return np.array(found, np.float16), np.array(truths, np.float16), np.array(owners)
 
 
 def _rows(index: int, fitter: Fitter) -> list[tuple[F32, F32, int]]:
@@ -78,19 +75,20 @@ def _blended_body(female: bool, rng: np.random.Generator) -> Body:
 
 @cache
 def _blends() -> F32:
+    return np.asarray(_MEMORY.cache(_principal_bodies)())
+
+
+def _principal_bodies() -> F32:
     """For each sex, the mean and then the principal axes of vertices and joints together."""
-    if not (path := _FOLDER / "blends.npy").exists():
-        people, sexes = population("model"), []
-        rig = people[0].rig
-        for group in (people[0::2], people[1::2]):
-            points = np.array([np.r_[body.vertices, body.joints] for body in group], np.float32)
-            mean, skin = points.mean(axis=0), slice(len(rig.parts))
-            weighted = vertex_features((points - mean)[:, skin], mean[skin], rig.faces)
-            mixtures = principal_mixtures(weighted, _BLEND_AXES).astype(np.float32)
-            sexes.append(np.r_[mean[None], np.tensordot(mixtures, points - mean, 1)])
-        _FOLDER.mkdir(parents=True, exist_ok=True)
-        np.save(path, sexes)
-    return np.asarray(np.load(path))
+    people, sexes = population("model"), []
+    rig = people[0].rig
+    for group in (people[0::2], people[1::2]):
+        points = np.array([np.r_[body.vertices, body.joints] for body in group], np.float32)
+        mean, skin = points.mean(axis=0), slice(len(rig.parts))
+        weighted = vertex_features((points - mean)[:, skin], mean[skin], rig.faces)
+        mixtures = principal_mixtures(weighted, _BLEND_AXES).astype(np.float32)
+        sexes.append(np.r_[mean[None], np.tensordot(mixtures, points - mean, 1)])
+    return np.array(sexes)
 
 
 def _true_shape(body: Body) -> F32:

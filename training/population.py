@@ -2,7 +2,7 @@
 
 Each person starts as a random draw of Anny's parameters, which is then moved as little as possible until
 the body has a set of measurements drawn from ANSUR II's distribution. Building one needs torch; a built
-one is cached under build/ and loads without it.
+one loads without it. So it is a plain file under build/: joblib's cache would discard it on any edit here.
 """
 
 import json
@@ -38,18 +38,19 @@ def population(group: str) -> list[Body]:
         rig = people[0].rig
         path.parent.mkdir(parents=True, exist_ok=True)
         np.savez(
-            path,
+            draft := path.with_suffix(".draft.npz"),
             vertices=[person.vertices for person in people],
             joints=[person.joints for person in people],
             **rig.arrays(),
         )
+        draft.replace(path)
     with np.load(path) as stored:
         rig = Rig.from_arrays(stored)
         return [Body(rig, *arrays) for arrays in zip(stored["vertices"], stored["joints"], strict=True)]
 
 
-def draw_people(sex: str, count: int, rng: np.random.Generator, office: bool = True) -> list[Body]:
-    targets = _draw_measurements(sex, count, rng, office)
+def draw_people(sex: str, count: int, rng: np.random.Generator) -> list[Body]:
+    targets = _draw_measurements(sex, count, rng)
     centre, spread = parameter_prior(sex)
     slopes, gain = _linear_response(sex)
     people: list[Body] = []
@@ -72,17 +73,13 @@ def ansur_statistics(sex: str) -> tuple[F64, F64]:
     return np.array(statistics["mean"]), np.array(statistics["covariance"])
 
 
-def _draw_measurements(sex: str, count: int, rng: np.random.Generator, office: bool) -> F64:
+def _draw_measurements(sex: str, count: int, rng: np.random.Generator) -> F64:
     mean, covariance = ansur_statistics(sex)
     logs = rng.multivariate_normal(mean, covariance, count, method="cholesky")
-    if office:
-        causes = [0, -1]  # stature and body mass index
-        effects = np.linalg.solve(covariance[np.ix_(causes, causes)], covariance[causes])
-        shifts = rng.normal(size=(count, 2)).clip((-2, -1), 2.5) * (
-            _OFFICE_STATURE_SPREAD,
-            _OFFICE_MASS_SPREAD,
-        )
-        logs += (shifts + _OFFICE_SHIFT) @ effects
+    causes = [0, -1]  # stature and body mass index
+    effects = np.linalg.solve(covariance[np.ix_(causes, causes)], covariance[causes])
+    shifts = rng.normal(size=(count, 2)).clip((-2, -1), 2.5) * (_OFFICE_STATURE_SPREAD, _OFFICE_MASS_SPREAD)
+    logs += (shifts + _OFFICE_SHIFT) @ effects
     return logs[:, :-1]
 
 
