@@ -1,8 +1,8 @@
-"""Summarise ANSUR II for the population: `python -m training.ansur FOLDER_WITH_ITS_CSV_FILES`."""
+"""Summarise ANSUR II for the population: `python -m training.ansur FOLDER`."""
 
+import argparse
 import csv
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +45,8 @@ def summarise(path: Path) -> dict[str, list[float] | list[list[float]]]:
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds its two CSV files")
+    folder = parser.parse_args().folder
     by_sex = {sex: summarise(folder / f"ANSUR II {sex.upper()} Public.csv") for sex in ("male", "female")}
     STATISTICS.write_text(json.dumps(by_sex) + "\n")

@@ -1,5 +1,7 @@
 """Distil Anny into the shipped body model: `python -m training.body_model`."""
 
+import argparse
+
 import numpy as np
 
 from fitting.guess_format import SURFACE_KEYPOINTS
@@ -96,4 +98,5 @@ def surface_points(rig: Rig, vertices: F32, joints: F64, rng: np.random.Generato
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     build()

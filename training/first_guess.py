@@ -1,5 +1,7 @@
 """Train the first-guess network on simulated views: `python -m training.first_guess`. It can resume."""
 
+import argparse
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -55,7 +57,9 @@ def train() -> None:
                 f"step {step}: held-out loss {loss:.3f}, keypoints {1000 * error:.0f} mm",
                 flush=True,
             )
-            torch.save((network.state_dict(), optimiser.state_dict(), step), _CHECKPOINT)
+            draft = _CHECKPOINT.with_suffix(".draft")
+            torch.save((network.state_dict(), optimiser.state_dict(), step), draft)
+            draft.replace(_CHECKPOINT)
     export(network)
 
 
@@ -106,4 +110,5 @@ def _loss(network: GuessNetwork, images: Tensor, regions: Tensor, keypoints: Ten
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     train()

@@ -1,5 +1,7 @@
 """Make the labelled examples for naming salient points: `python -m training.landmark_examples`."""
 
+import argparse
+
 import numpy as np
 
 from fitting.scans.labelling import Examples
@@ -21,4 +23,5 @@ def examples_from(scans: list[SimulatedScan]) -> Examples:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     examples_from(scan_set(population("model"), _PEOPLE_IN_A_GROUP, SEED)).save()

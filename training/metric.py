@@ -1,5 +1,6 @@
 """Learn the shipped metric and its thresholds in simulation: `python -m training.metric`."""
 
+import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import permutations
@@ -163,4 +164,5 @@ def _strangers(ruler: SameOutfit, teams: list[list[PersonFits]]) -> np.ndarray:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     learn_metric(metric_fits()).save()

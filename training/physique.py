@@ -4,6 +4,7 @@ It learns to bring one person's days together. Guessing the true shape as well t
 example.
 """
 
+import argparse
 import math
 
 import numpy as np
@@ -129,4 +130,5 @@ def _export(weights: Weights) -> None:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     train()
