@@ -6,8 +6,6 @@ from typing import Literal
 
 from bodyprint.viewer.palette import TEXT, Colour, css
 
-_LETTER_WIDTH = 0.64  # of the size; generous, for the font is the browser's
-
 
 @dataclass(frozen=True)
 class Box:
@@ -41,7 +39,14 @@ class Drawing:
 
 
 def width_of(text: str, size: float) -> float:
-    return size * sum(_LETTER_WIDTH if ord(letter) < 0x2E80 else 1 for letter in text)
+    return size * sum(map(_letter_width, text))
+
+
+def _letter_width(letter: str) -> float:
+    """As a share of the size. It is generous, for the font is the browser's."""
+    if letter in "MWmw…" or ord(letter) >= 0x2E80:
+        return 1.05
+    return 0.8 if letter.isupper() else 0.64
 
 
 def shortened(text: str, size: float, width: float) -> str:

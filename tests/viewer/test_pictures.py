@@ -2,10 +2,12 @@ from collections import defaultdict
 from itertools import pairwise
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import ImageFont
 from scipy.spatial.transform import Rotation
 
 from bodyprint.compiling import warm_up_segmenter
@@ -15,7 +17,7 @@ from bodyprint.processes.picture import picture_of
 from bodyprint.viewer import cards, charts, depth_view, timeline
 from bodyprint.viewer.callouts import callouts
 from bodyprint.viewer.cutting import Piece
-from bodyprint.viewer.drawing import svg
+from bodyprint.viewer.drawing import shortened, svg
 from bodyprint.viewer.exhibit import Exhibit
 from bodyprint.viewer.exhibit_page import ExhibitPage
 from bodyprint.viewer.mannequin import load_mannequin
@@ -57,6 +59,12 @@ def test_names_are_text_everywhere(fit, name):
 
     assert [element.tag for element in drawn(name).iter()] == [element.tag for element in drawn("Ada").iter()]
     assert drawn(name).find("bdi").text == name
+
+
+@pytest.mark.parametrize("name", ["Mohammed Amman", "WOLFGANG WAGNER", "Emma Womack"])
+def test_a_name_of_wide_letters_is_cut_to_its_room(name):
+    widest = ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans-Bold.ttf", 20)
+    assert 100 < widest.getlength(shortened(name, 20, 132)) < 135
 
 
 def test_the_outline_and_caption_follow_the_body_into_the_mirror(fit, people):
