@@ -1,10 +1,13 @@
 """The depth image, with each body lit, outlined and captioned."""
 
+from dataclasses import replace
+from itertools import count
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bodyprint.viewer.drawing import Box, Drawing, Words, shortened, width_of
+from bodyprint.viewer.drawing import Drawing, Words, shortened, width_of
 from bodyprint.viewer.moment import Figure, Moment
 from bodyprint.viewer.palette import BACKGROUND
 from capture.cloud import BodyCloud
@@ -43,15 +46,31 @@ def depth_image(moment: Moment | None, mirrored: bool = False) -> Image:
 def captions(moment: Moment | None, mirrored: bool = False) -> Drawing:
     if moment is None:
         return Drawing(WIDTH, HEIGHT, [])
-    marks: list[Box | Words] = [Words(22, HEIGHT - 20, "What the sensor sees", 26, bold=True)]
+    marks = [Words(22, HEIGHT - 20, "What the sensor sees", 26, bold=True)]
     for figure in moment.figures:
         size = 44 if figure.standing.state in ("named", "unknown") else 24
         size = round(size / len(moment.figures) ** 0.4)
         text = shortened(figure.caption, size, WIDTH + 60 if figure.standing.state == "hint" else WIDTH - 20)
         (x, y), reach = _crown(figure.fit.cloud), min(width_of(text, size), WIDTH) / 2
         x = min(max(WIDTH - x if mirrored else x, reach), WIDTH - reach)
-        marks.append(Words(x, max(y - 14, size), text, size, figure.colour, "middle", True, BACKGROUND))
-    return Drawing(WIDTH, HEIGHT, marks)
+        caption = Words(x, max(y - 14, size), text, size, figure.colour, "middle", True, BACKGROUND)
+        marks.append(_clear_of(marks[1:], caption))
+    return Drawing(WIDTH, HEIGHT, [*marks])
+
+
+def _clear_of(others: list[Words], caption: Words) -> Words:
+    """The caption on the nearest free line, above for choice."""
+
+    def is_free(y: float) -> bool:
+        return y >= caption.size and not any(
+            -other.size < y - other.y < caption.size
+            and 2 * abs(caption.x - other.x)
+            < sum(width_of(each.text, each.size) for each in (caption, other))
+            for other in others
+        )
+
+    places = (caption.y + way * lines * caption.size for lines in count() for way in (-1, 1))
+    return replace(caption, y=next(filter(is_free, places)))
 
 
 def _placing(width: int, height: int) -> tuple[float, int, int]:

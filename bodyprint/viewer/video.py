@@ -22,6 +22,7 @@ from capture.zone import DEFAULT_ZONE
 
 SUFFIXES = {".mp4": "mp4", ".mkv": "matroska", ".mov": "mov"}
 _WIDTH, _HEIGHT, _MARGIN, _TOP = 1280, 720, 20, 70
+_TIMELINE_TOP = 661
 _CHART_SCALE = 1.12
 _TICKS_PER_S = 1000
 _ENCODING = {"preset": "veryfast", "crf": "21", "bf": "0"}  # B-frames would take half as long again
@@ -38,9 +39,10 @@ class VideoWriter:
         self._stream.width, self._stream.height, self._stream.pix_fmt = _WIDTH, _HEIGHT, "yuv420p"
         self._stream.codec_context.time_base = Fraction(1, _TICKS_PER_S)
         self._stream.codec_context.colorspace = Colorspace.ITU601  # OpenCV's; players would assume BT.709
-        self._image = Image.new("RGB", (_WIDTH, _HEIGHT))
+        self._image = Image.new("RGB", (_WIDTH, _HEIGHT), BACKGROUND)
         self._tracks = defaultdict[int, list[timeline.Span]](list)
         self._frames, self._ticks, self._first_s = 0, -1, 0.0
+        self._timeline_frames = 0
 
     def write(self, scene: Scene) -> None:
         if not self._frames:
@@ -61,7 +63,7 @@ class VideoWriter:
 
     def _picture(self, moment: Moment) -> Image.Image:
         image, stamp, focus = self._image, moment.scene.stamp, moment.focus(DEFAULT_ZONE)
-        image.paste(BACKGROUND, (0, 0, _WIDTH, _HEIGHT))
+        image.paste(BACKGROUND, (0, 0, _WIDTH, _TIMELINE_TOP))
         image.paste(Image.fromarray(depth_view.depth_image(moment)), (_MARGIN, _TOP))
         heading: list[Box | Words] = [
             Words(_MARGIN, 48, "BodyPrint", 32, SKY, bold=True),
@@ -77,9 +79,17 @@ class VideoWriter:
             top = _TOP + row * (height + _MARGIN)
             ImageDraw.Draw(image).rounded_rectangle((left, top, _WIDTH - _MARGIN, top + height), 10, CARD)
             _paint(image, chart, left, top + (height - chart.height * _CHART_SCALE) / 2, _CHART_SCALE)
-        lanes, length = timeline.lanes(list(self._tracks.values())), stamp.frame_count or self._frames
-        _paint(image, charts.timeline_chart(lanes, self._frames, length, _WIDTH - 2 * _MARGIN), _MARGIN, 661)
+        self._paint_timeline(stamp.frame_count)
         return image
+
+    def _paint_timeline(self, frame_count: int | None) -> None:
+        """Only once it has moved by a pixel, or each frame of a long recording would cost more."""
+        length, moved = frame_count or self._frames, self._frames - self._timeline_frames
+        if moved >= length / _WIDTH or self._frames in (1, frame_count):
+            self._timeline_frames, lanes = self._frames, timeline.lanes(list(self._tracks.values()))
+            self._image.paste(BACKGROUND, (0, _TIMELINE_TOP, _WIDTH, _HEIGHT))
+            chart = charts.timeline_chart(lanes, self._frames, length, _WIDTH - 2 * _MARGIN)
+            _paint(self._image, chart, _MARGIN, _TIMELINE_TOP)
 
 
 def _paint(image: Image.Image, drawing: Drawing, left: float, top: float, scale: float = 1) -> None:

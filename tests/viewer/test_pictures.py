@@ -67,6 +67,13 @@ def test_a_name_of_wide_letters_is_cut_to_its_room(name):
     assert 100 < widest.getlength(shortened(name, 20, 132)) < 135
 
 
+def test_captions_of_people_who_stand_together_do_not_overlap(fit):
+    figures = [Figure(fit, Standing(track, "named", "Ada", [], None, b"")) for track in range(4)]
+    _, *captions = depth_view.captions(Moment(None, figures)).marks
+    lines = sorted(caption.y for caption in captions)
+    assert len(lines) == 4 and min(np.diff([0, *lines])) > captions[0].size - 0.01
+
+
 def test_the_outline_and_caption_follow_the_body_into_the_mirror(fit, people):
     with open_source(str(next(iter(people.values())))) as source:
         picture = picture_of(next(iter(source)))
