@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from fitting.guess_format import KEYPOINTS, NETWORK_PATH, OTHER_SIDE_KEYPOINTS, OTHER_SIDE_REGIONS, encode
@@ -47,6 +46,8 @@ def guess(view: View) -> Guess:
 
 @cache
 def _network() -> Any:
+    import onnxruntime  # the matcher, and most scans, never need it
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # too small a job to share out
     return onnxruntime.InferenceSession(str(NETWORK_PATH), options, providers=["CPUExecutionProvider"])
