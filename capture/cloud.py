@@ -46,10 +46,13 @@ class BodyCloud:
         """The body's (n, 3) points in metres, in the row-major order of their pixels."""
         on_body = self.depth_mm > 0
         z = self.depth_mm[on_body] * np.float32(0.001)
-        rays = self.rays().view(np.complex64)[..., 0][
-            on_body
-        ]  # numpy selects whole items far faster than pairs
-        return np.stack([rays.real * z, rays.imag * z, z], axis=1)
+        # As complex numbers, because numpy selects whole items far faster than pairs.
+        rays = self.rays().view(np.complex64)[..., 0][on_body]
+        points = np.empty((len(z), 3), np.float32)
+        np.multiply(rays.real, z, out=points[:, 0])
+        np.multiply(rays.imag, z, out=points[:, 1])
+        points[:, 2] = z
+        return points
 
     def centroid(self) -> NDArray[np.float64]:
         """The mean of `points()`."""

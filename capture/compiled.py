@@ -14,8 +14,18 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  #
 
 
 def kernel(function: Function, fastmath: bool = False) -> Function:
-    """Compiles on first use. The cache is beside the source or, if that is read-only, in the user's own."""
-    compiled = numba.njit(nogil=True, fastmath=fastmath, **_OPTIONS)(function)
+    """Compiles on first use."""
+    return _cached(function, fastmath=fastmath)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that fills its caller's arrays. It may not allocate; in return, it compiles sooner."""
+    return _cached(function, _nrt=False)
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    """The cache is beside the source or, if that is read-only, in the user's own."""
+    compiled = numba.njit(nogil=True, **options, **_OPTIONS)(function)
     with suppress(RuntimeError):  # neither can be written, so each start compiles
         compiled.enable_caching()
     return cast(Function, compiled)

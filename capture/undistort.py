@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from capture.compiled import helper, kernel
+from capture.compiled import helper, lean_kernel
 from capture.lens import distort
 
 _NEWTON_STEPS = 20
@@ -13,12 +13,23 @@ _NUDGE = 1e-6
 helper(distort)
 
 
-@kernel
 def undistort_grid(
     seen_x: NDArray[np.float64], seen_y: NDArray[np.float64], distortion: tuple[float, ...], max_radius: float
 ) -> NDArray[np.float32]:
     """The (rows, columns, 2) rays that the lens maps onto a grid, NaN where there is none."""
     table = np.full((len(seen_y), len(seen_x), 2), np.nan, np.float32)
+    _fill(table, seen_x, seen_y, distortion, max_radius)
+    return table
+
+
+@lean_kernel
+def _fill(
+    table: NDArray[np.float32],
+    seen_x: NDArray[np.float64],
+    seen_y: NDArray[np.float64],
+    distortion: tuple[float, ...],
+    max_radius: float,
+) -> None:
     for row in range(len(seen_y)):
         for column in range(len(seen_x)):
             x, y = seen_x[column], seen_y[row]
@@ -36,7 +47,6 @@ def undistort_grid(
                 )
             x, y = _solve(x, y, seen_x[column], seen_y[row], distortion, max_radius)
             table[row, column, 0], table[row, column, 1] = x, y
-    return table
 
 
 @helper

@@ -1,12 +1,13 @@
 """Decides which cells are whose: seeds from heads, tracks and lone figures, grown and then judged."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import combinations
 
 import numpy as np
 
-from capture.compiled import kernel
+from capture.compiled import lean_kernel
 from capture.segmentation import likeness
 from capture.segmentation.cut_out import is_cut_out, whole_cut_out
 from capture.segmentation.figure import Figure, measure
@@ -108,7 +109,9 @@ def _pieces(scene: Scene, seeds: list[_Seed]) -> Labels:
 def _heads(scene: Scene, chests: list[Array], familiarity: Familiarity) -> tuple[list[_Seed], list[Array]]:
     """The heads' seeds, and the expected chests that no head accounts for."""
     spines = [
-        spine for spine in find_heads(scene) if (familiarity[tuple(spine.T)] != FURNITURE).mean() > 0.25
+        spine
+        for spine in find_heads(scene)
+        if np.count_nonzero(familiarity[spine[:, 0], spine[:, 1]] != FURNITURE) > len(spine) / 4
     ]
     crowns = []
     for spine in spines:
@@ -159,10 +162,10 @@ def _lone_figures(scene: Scene, others: list[_Seed], familiarity: Familiarity) -
 
 
 def _apart(a: Array, b: Array) -> float:
-    return float(np.hypot(a[0] - b[0], a[2] - b[2]))
+    return math.hypot(a[0] - b[0], a[2] - b[2])
 
 
-@kernel
+@lean_kernel
 def _nearest_cell(scene: Scene, target: Array, familiarity: Familiarity) -> tuple[int, int]:
     pieces, points, area = scene.piece, scene.points, scene.area
     nearest, best = (-1, -1), _CHEST_SEARCH_M**2

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from capture.compiled import helper, kernel
+from capture.compiled import helper, lean_kernel
 from capture.frame import DepthFrame
 from capture.segmentation.grid import Image, Indices, Labels, Mask, Real, max_step
 from capture.segmentation.growth import NOBODY
@@ -25,11 +25,20 @@ class _FullImage(NamedTuple):
     """The frame, its floor, and where the crop's corner lies in it."""
 
     depth_mm: Depth
-    rays: Image
+    rays: Image  # each row is flat, x and y in turn, so that loops along it vectorise
     up: tuple[np.float32, np.float32, np.float32]
     sole_level: np.float32
     top: int
     left: int
+
+
+class _Scratch(NamedTuple):
+    """For one row of cells: `kinds` is by cell, and the rest by column of the crop."""
+
+    cell_of: NDArray[np.uintp]
+    kinds: NDArray[np.uint8]
+    is_near: Mask
+    bulk_depths: Image
 
 
 def crop_body(
@@ -43,11 +52,19 @@ def crop_body(
     image = np.ascontiguousarray(frame.depth_mm).view()
     image.flags.writeable = False  # one array type, so one compilation
     x, y, z = scene.axes[1].astype(np.float32)
-    full = _FullImage(image, frame.lens.rays(), (x, y, z), np.float32(sole_level), top, left)
+    rays = frame.lens.rays().reshape(height, 2 * width)
+    full = _FullImage(image, rays, (x, y, z), np.float32(sole_level), top, left)
     depth_mm, hidden = np.zeros(shape, np.uint16), np.zeros(shape, bool)
-    _copy_body(depth_mm, full, scene.z, stride, owner, body, window)
-    _mark_hidden(hidden, depth_mm, full, _HAIR_M * frame.lens.fy)
+    scratch = _scratch(left, shape[1], stride)
+    _copy_body(depth_mm, scratch, full, scene.z, stride, owner, body, window)
+    _mark_hidden(hidden, np.zeros(shape[0], np.float32), depth_mm, full, _HAIR_M * frame.lens.fy)
     return depth_mm, hidden, (left, top)
+
+
+def _scratch(left: int, columns: int, stride: int) -> _Scratch:
+    cell_of = np.arange(left, left + columns, dtype=np.uintp) // stride - left // stride
+    kinds = np.zeros(int(cell_of[-1]) + 2, np.uint8)
+    return _Scratch(cell_of, kinds, np.empty(columns, bool), np.empty(columns, np.float32))
 
 
 @helper
@@ -56,17 +73,21 @@ def _is_above_floor(full: _FullImage, x: float, y: float, depth: Real) -> bool:
     return bool((full.up[0] * x + full.up[1] * y + full.up[2]) * depth > full.sole_level)
 
 
-@kernel
+@lean_kernel
 def _copy_body(
-    crop: Depth, full: _FullImage, z: Image, stride: int, owner: Labels, body: int, window: Indices
+    crop: Depth,
+    scratch: _Scratch,
+    full: _FullImage,
+    z: Image,
+    stride: int,
+    owner: Labels,
+    body: int,
+    window: Indices,
 ) -> None:
     """Pixels amid the body's cells are copied in bulk, and only those beside something else are weighed."""
-    first, end = full.left // stride, min(z.shape[1], (full.left + crop.shape[1] - 1) // stride + 2)
-    kinds, columns = np.zeros(end - first + 1, np.uint8), slice(full.left, full.left + crop.shape[1])
-    is_near, bulk_depths = np.zeros(crop.shape[1], np.bool_), np.zeros(crop.shape[1], np.float32)
-    cell_of = np.empty(crop.shape[1], np.uintp)
-    for c in range(len(cell_of)):
-        cell_of[c] = (full.left + c) // stride - first
+    cell_of, kinds, is_near, bulk_depths = scratch
+    first, end = full.left // stride, full.left // stride + len(kinds)
+    columns = slice(full.left, full.left + crop.shape[1])
     for above in range(max(0, window[0] - 1), window[1]):
         below = min(above + 1, z.shape[0] - 1)
         upper, lower = owner[above, first:end], owner[below, first:end]
@@ -84,26 +105,31 @@ def _copy_body(
                     abs(np.float32(line[c]) * _MM - bulk_depths[c]) < _SMOOTH * bulk_depths[c]
                 )
             for c in range(len(line)):
-                if is_near[c] & (copy[c] != line[c]):
-                    before = first + int(np.intp(cell_of[c]))
-                    copy[c] = line[c] * _is_body(full, row, full.left + c, z, above, before, owner, body)
+                if not is_near[c] & (copy[c] != line[c]):
+                    continue
+                depth, column = np.float32(line[c]) * _MM, full.left + c
+                if _nearest_owner(depth, upper_z, lower_z, upper, lower, cell_of[c]) == body:
+                    ray = full.rays[row, 2 * column :]
+                    is_solid = _is_above_floor(full, ray[0], ray[1], depth)
+                    copy[c] = line[c] * (is_solid and not _is_flying(full.depth_mm, row, column))
 
 
 @helper
-def _is_body(
-    full: _FullImage, row: int, column: int, z: Image, above: int, before: int, owner: Labels, body: int
-) -> bool:
+def _nearest_owner(
+    depth: Real, upper_z: Image, lower_z: Image, upper: Labels, lower: Labels, before: np.uintp
+) -> int:
     """A pixel goes with whichever of the four cells around it is nearest in depth."""
-    depth = np.float32(full.depth_mm[row, column]) * _MM
+    after = min(before + np.uintp(1), np.uintp(len(upper) - 1))
     least, nearest = max_step(depth), NOBODY
-    for r in range(above, min(above + 2, z.shape[0])):
-        for c in range(before, min(before + 2, z.shape[1])):
-            if z[r, c] > 0 and abs(z[r, c] - depth) < least:
-                least, nearest = abs(z[r, c] - depth), owner[r, c]
-    x, y = full.rays[row, column, 0], full.rays[row, column, 1]
-    return (
-        nearest == body and _is_above_floor(full, x, y, depth) and not _is_flying(full.depth_mm, row, column)
-    )
+    for z, owner in (
+        (upper_z[before], upper[before]),
+        (upper_z[after], upper[after]),
+        (lower_z[before], lower[before]),
+        (lower_z[after], lower[after]),
+    ):
+        is_nearest = (z > 0) & (abs(z - depth) < least)
+        least, nearest = abs(z - depth) if is_nearest else least, owner if is_nearest else nearest
+    return nearest
 
 
 @helper
@@ -119,12 +145,15 @@ def _is_flying(image: Depth, row: int, column: int) -> bool:
     return False
 
 
-@kernel
-def _mark_hidden(hidden: Mask, crop: Depth, full: _FullImage, hair_pixels_at_1_m: float) -> None:
-    body_depths, columns = _row_depths(crop), slice(full.left, full.left + crop.shape[1])
+@lean_kernel
+def _mark_hidden(
+    hidden: Mask, body_depths: Image, crop: Depth, full: _FullImage, hair_pixels_at_1_m: float
+) -> None:
+    _average_rows(body_depths, crop)
+    columns = slice(full.left, full.left + crop.shape[1])
     for r in range(crop.shape[0]):
         body, marks, depth = crop[r], hidden[r], body_depths[r]
-        line, rays = full.depth_mm[full.top + r, columns], full.rays[full.top + r].ravel()[2 * full.left :]
+        line, rays = full.depth_mm[full.top + r, columns], full.rays[full.top + r, 2 * full.left :]
         in_front_mm = np.uint16((depth + _IN_FRONT_M) * 1000)
         for c in range(len(body)):
             is_covered = (line[c] > 0) & (line[c] < in_front_mm)
@@ -156,12 +185,10 @@ def _mean_depth(line: Depth) -> float:
     return total / max(1, count) / 1000
 
 
-@kernel
-def _row_depths(crop: Depth) -> Image:
+@helper
+def _average_rows(depths: Image, crop: Depth) -> None:
     """The body's mean depth in each row, carried on into the rows that it does not reach."""
-    depths = np.zeros(crop.shape[0], np.float32)
     for r in range(crop.shape[0]):
         depths[r] = _mean_depth(crop[r]) or depths[max(0, r - 1)]
     for r in range(crop.shape[0] - 2, -1, -1):
         depths[r] = depths[r] or depths[r + 1]
-    return depths

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capture.compiled import helper, kernel
+from capture.compiled import helper, lean_kernel
 from capture.segmentation.grid import Array, Image, Indices, Labels, linked, sample
 from capture.segmentation.scene import Scene
 
@@ -42,33 +42,49 @@ def top_of(points: Image, labels: Labels, label: int, window: Indices) -> float:
     top = -np.inf
     for row in range(window[0], window[1]):
         for column in range(window[2] + row % 2, window[3], 2):
-            if labels[row, column] == label:
-                top = max(top, points[row, column, 1])
+            r, c = np.uintp(row), np.uintp(column)  # unsigned, so numba need not allow for negative indices
+            if labels[r, c] == label:
+                top = max(top, points[r, c, 1])
     return top
 
 
-@kernel
+@helper
+def is_inside(above: Labels, line: Labels, below: Labels, column: int, label: int) -> bool:
+    """Whether a cell's four neighbours, in these three rows, all have the label."""
+    left, k, right = np.uintp(column - 1), np.uintp(column), np.uintp(column + 1)
+    return bool((above[k] == label) & (below[k] == label) & (line[left] == label) & (line[right] == label))
+
+
 def measure(scene: Scene, labels: Labels, label: int, window: Indices) -> Figure:
+    breadths = np.zeros(_BANDS)
+    return Figure(*_measure(breadths, scene, labels, label, window), breadths)
+
+
+@lean_kernel
+def _measure(
+    breadths: Array, scene: Scene, labels: Labels, label: int, window: Indices
+) -> tuple[float, float, float, float, float, float, float, float]:
     z, points, pitch, (rows, columns) = scene.z, scene.points, scene.pitch, scene.z.shape
     area = clear = touching = covered = framed = bulge = flanks = 0.0
     bottom, top = np.inf, top_of(points, labels, label, window)
-    floor_top, breadths = scene.floor_level + scene.floor_band, np.zeros(_BANDS)
+    floor_top = scene.floor_level + scene.floor_band
     sideways = abs(scene.axes[0, 1]) > abs(scene.axes[0, 0])
     for row in range(window[0], window[1]):
+        above, line, below = labels[row - 1], labels[row], labels[min(row + 1, rows - 1)]
+        depths, pitches, positions = z[row], pitch[row], points[row]
         for column in range(window[2], window[3]):
-            if labels[row, column] != label:
+            k = np.uintp(column)
+            if line[k] != label:
                 continue
-            depth, height = z[row, column], points[row, column, 1]
-            side = depth * pitch[row, column]
+            depth, height = depths[k], positions[k, 1]
+            side = depth * pitches[k]
             area, bottom = area + side * side, min(bottom, height)
-            breadths[int(min(_BANDS - 1, max(0.0, (top - height) * (1 / BAND_M))))] += (
-                side * side * (1 / BAND_M)
-            )
+            band = np.uintp(min(_BANDS - 1, max(0.0, (top - height) * (1 / BAND_M))))
+            breadths[band] += side * side * (1 / BAND_M)
             if not (0 < row < rows - 1 and 0 < column < columns - 1):
                 framed += side
                 continue
-            vertical = (labels[row - 1, column] == label) & (labels[row + 1, column] == label)
-            if vertical & (labels[row, column - 1] == label) & (labels[row, column + 1] == label):
+            if is_inside(above, line, below, column, label):
                 continue
             for r, c in ((row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)):
                 if labels[r, c] == label:
@@ -92,4 +108,4 @@ def measure(scene: Scene, labels: Labels, label: int, window: Indices) -> Figure
                     far = sample(z, row + (row - r) * inward * 2, column + (column - c) * inward * 2)
                     if max(abs(depth - near), abs(near - far)) < 3 * _FLANK_M:
                         bulge, flanks = bulge + depth - 2 * near + far, flanks + 1
-    return Figure(area, bottom, top, clear, touching, covered, framed, bulge / max(1.0, flanks), breadths)
+    return area, bottom, top, clear, touching, covered, framed, bulge / max(1.0, flanks)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from capture.compiled import kernel
+from capture.compiled import lean_kernel
 from capture.segmentation.figure import top_of
 from capture.segmentation.grid import Image, Indices, Labels, is_unmoved
 from capture.segmentation.growth import NOBODY
@@ -27,7 +27,9 @@ class FurnitureMemory:
 
     def recognise(self, solid: Image) -> Familiarity:
         """FURNITURE where a cell shows what it has long shown, NEW where something is in front of it."""
-        return _recognise(solid, self._depth, self._seen_s)
+        familiarity = np.empty(solid.shape, np.uint8)
+        _recognise(familiarity, solid, self._depth, self._seen_s)
+        return familiarity
 
     def remove_from(self, owner: Labels, windows: Indices, familiarity: Familiarity, points: Image) -> None:
         for body, window in enumerate(windows):
@@ -37,7 +39,7 @@ class FurnitureMemory:
         _learn(z, owner, np.float32(elapsed_s), self._depth, self._seen_s, self._displaced_s)
 
 
-@kernel
+@lean_kernel
 def prevailing(familiarity: Familiarity, labels: Labels, label: int, window: Indices) -> int:
     """What most of a shape's cells are: NEW, FURNITURE, or else UNKNOWN."""
     cells = new = furniture = 0
@@ -50,18 +52,16 @@ def prevailing(familiarity: Familiarity, labels: Labels, label: int, window: Ind
     return NEW if 2 * new > cells else FURNITURE if 2 * furniture > cells else UNKNOWN
 
 
-@kernel
-def _recognise(solid: Image, depth: Image, seen_s: Image) -> Familiarity:
-    familiarity = np.empty(solid.shape, np.uint8)
+@lean_kernel
+def _recognise(familiarity: Familiarity, solid: Image, depth: Image, seen_s: Image) -> None:
     for row in range(solid.shape[0]):
         for column in range(solid.shape[1]):
             now, remembered = solid[row, column], depth[row, column]
             is_furniture = is_unmoved(now, remembered) & (seen_s[row, column] > _SETTLE_S)
             familiarity[row, column] = FURNITURE if is_furniture else NEW * (now < remembered - _IN_FRONT_M)
-    return familiarity
 
 
-@kernel
+@lean_kernel
 def _remove(
     owner: Labels, body: int, window: Indices, familiarity: Familiarity, points: Image, seen_s: Image
 ) -> None:
@@ -82,7 +82,7 @@ def _remove(
                     owner[row, column] = NOBODY
 
 
-@kernel
+@lean_kernel
 def _learn(
     z: Image, owner: Labels, elapsed_s: np.float32, depth: Image, seen_s: Image, displaced_s: Image
 ) -> None:

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from capture.compiled import helper, kernel
+from capture.compiled import helper, lean_kernel
 from capture.lens import Lens
 
 Image = NDArray[np.float32]
@@ -30,7 +30,9 @@ class Grid:
     pitch: Image
 
     def depth_m(self, depth_mm: NDArray[np.uint16]) -> Image:
-        return _to_metres(np.array(depth_mm[:: self.stride, :: self.stride], order="C"), self.pitch)
+        z = np.empty_like(self.pitch)
+        _to_metres(z, np.array(depth_mm[:: self.stride, :: self.stride], order="C"), self.pitch)
+        return z
 
 
 @lru_cache(maxsize=8)
@@ -41,14 +43,12 @@ def grid_of(lens: Lens) -> Grid:
     return Grid(stride, np.ascontiguousarray(np.nan_to_num(rays)), np.nan_to_num(pitch))
 
 
-@kernel
-def _to_metres(depth_mm: NDArray[np.uint16], pitch: Image) -> Image:
-    z = np.empty_like(pitch)
+@lean_kernel
+def _to_metres(z: Image, depth_mm: NDArray[np.uint16], pitch: Image) -> None:
     for row in range(z.shape[0]):
         for column in range(z.shape[1]):
             metres = np.float32(depth_mm[row, column]) * np.float32(0.001)
             z[row, column] = metres * np.float32((pitch[row, column] > 0) & (metres < _MAX_RANGE_M))
-    return z
 
 
 @helper

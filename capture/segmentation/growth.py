@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from capture.compiled import helper, kernel
+from capture.compiled import helper, lean_kernel
 from capture.segmentation.grid import Array, Image, Indices, Labels, linked
 from capture.segmentation.scene import Scene
 
@@ -39,7 +39,7 @@ def grow(scene: Scene, seeds: list[Indices], crowns: Array) -> tuple[Labels, Ind
     return owner, windows
 
 
-@kernel
+@lean_kernel
 def _share_out(
     scene: Scene,
     piece: int,
@@ -66,7 +66,7 @@ def take(owner: Labels, windows: Indices, row: int, column: int, body: int) -> N
     windows[body, 2], windows[body, 3] = min(windows[body, 2], column), max(windows[body, 3], column + 1)
 
 
-@kernel
+@lean_kernel
 def claim(scene: Scene, piece: int, body: int, owner: Labels, windows: Indices) -> None:
     """Gives a whole piece to a body."""
     top, bottom, left, right = scene.window[piece]

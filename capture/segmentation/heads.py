@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capture.compiled import helper, kernel
+from capture.compiled import helper, lean_kernel
 from capture.segmentation.grid import Array, Image, Indices, linked, sample
 from capture.segmentation.scene import NO_FLOOR, Scene
 
@@ -45,30 +45,22 @@ def find_heads(scene: Scene) -> list[Indices]:
     spines = np.empty((_MAX_CANDIDATES, len(_HEAD_DROPS_M + _NECK_DROPS_M + _TRUNK_DROPS_M), 2), np.int64)
     scores = np.empty(_MAX_CANDIDATES)
     count = _scan(scene, spines, scores)
-    spines = spines[np.argsort(-scores[:count], kind="stable")]
-    points = scene.points[spines[..., 0], spines[..., 1]][..., ::2]
-    lowest = (np.arange(spines.shape[1]) * (spines[..., 0] >= 0)).argmax(axis=1)
-    ends = np.stack([points[:, 0], points[np.arange(len(spines)), lowest]], axis=1)
-    heads = []
-    while len(spines):
-        heads.append(spines[0][spines[0, :, 0] >= 0])
+    heads: list[Indices] = []
+    taken: list[list[list[float]]] = []
+    for spine in spines[np.argsort(-scores[:count], kind="stable")]:
+        cells = spine[spine[:, 0] >= 0]
+        ends = [scene.points[row, column, ::2].tolist() for row, column in (cells[0], cells[-1])]
         # A raised fist can pass for a head, but its spine runs into the same trunk.
-        is_apart = np.linalg.norm(ends - ends[0], axis=2).min(axis=1) > _MIN_SPACING_M
-        spines, ends = spines[is_apart], ends[is_apart]
+        if all(min(map(math.dist, ends, other)) > _MIN_SPACING_M for other in taken):
+            heads.append(cells)
+            taken.append(ends)
     return heads
 
 
-@kernel
+@lean_kernel
 def _scan(scene: Scene, spines: Indices, scores: Array) -> int:
-    solid, z, points, piece, area, up = (
-        scene.solid,
-        scene.z,
-        scene.points,
-        scene.piece,
-        scene.area,
-        scene.axes[1],
-    )
-    rays, pitch = scene.rays, scene.pitch
+    solid, z, points, piece, area = scene.solid, scene.z, scene.points, scene.piece, scene.area
+    rays, pitch, up = scene.rays, scene.pitch, scene.axes[1]
     sideways = abs(up[0]) > abs(up[1])  # a sensor mounted on its side
     up_row, up_column = (0, 1 if up[0] > 0 else -1) if sideways else (1 if up[1] > 0 else -1, 0)
     lowest, highest, count = -np.inf, np.inf, 0
@@ -153,9 +145,8 @@ def _trace(solid: Image, z: Image, view: _View, spine: Indices) -> float:
 
     neck_width = right - left
     for k, drop in enumerate(_NECK_DROPS_M, len(_HEAD_DROPS_M)):
-        if (
-            _mark(spine, k, solid, view, middle, drop, _TRUNK_LEAN_M) > 0
-        ):  # a beard or a collar can read nothing
+        # A beard or a collar can read nothing.
+        if _mark(spine, k, solid, view, middle, drop, _TRUNK_LEAN_M) > 0:
             left, right, _, _ = _span(solid, view, middle, drop)
             neck_width = min(neck_width, right - left)
             middle = (left + right) / 2 if right - left < _HEAD_WIDTH_M[1] else middle

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from capture.compiled import kernel
-from capture.segmentation.figure import measure
+from capture.compiled import lean_kernel
+from capture.segmentation.figure import is_inside, measure
 from capture.segmentation.grid import Array, Image, Indices, Labels, Mask, linked
 from capture.segmentation.growth import NOBODY, OVERHEAD_M, claim, take
 from capture.segmentation.scene import NO_FLOOR, Scene
@@ -36,18 +36,16 @@ def attach_limbs(scene: Scene, owner: Labels, windows: Indices, crowns: Array, t
                 searches.append((body, scene.window[piece]))
 
 
-@kernel
+@lean_kernel
 def _claim_neighbours(
     scene: Scene, owner: Labels, body: int, window: Indices, is_free: Mask, claims: Array
 ) -> None:
     """Looks outwards from the outline, across holes and specks. A piece goes to the body nearest in depth."""
     z, pieces, pitch, area = scene.z, scene.piece, scene.pitch, scene.area
     for row in range(max(1, window[0]), min(z.shape[0] - 1, window[1])):
+        above, line, below = owner[row - 1], owner[row], owner[row + 1]
         for column in range(max(1, window[2]), min(z.shape[1] - 1, window[3])):
-            if owner[row, column] != body:
-                continue
-            vertical = (owner[row - 1, column] == body) & (owner[row + 1, column] == body)
-            if vertical & (owner[row, column - 1] == body) & (owner[row, column + 1] == body):
+            if line[np.uintp(column)] != body or is_inside(above, line, below, column, body):
                 continue
             for row_step, column_step in ((-1, 0), (1, 0), (0, -1), (0, 1)):
                 r, c = row, column
@@ -61,11 +59,8 @@ def _claim_neighbours(
                     closeness = 1 - abs(farther)
                     is_near = -_IN_FRONT_M < farther < _BEHIND_M
                     if piece >= 0 and is_free[piece] and is_near and closeness > claims[piece, _CLOSENESS]:
-                        claims[piece, _CLOSENESS], claims[piece, _BODY], claims[piece, _FARTHER] = (
-                            closeness,
-                            body,
-                            farther,
-                        )
+                        claims[piece, _CLOSENESS], claims[piece, _FARTHER] = closeness, farther
+                        claims[piece, _BODY] = body
                     break
 
 
@@ -96,22 +91,28 @@ def attach_feet(scene: Scene, owner: Labels, windows: Indices, body: int) -> flo
     if scene.floor_level == NO_FLOOR:
         return NO_FLOOR
     band_top = scene.floor_level + scene.floor_band
-    ankles = _cells_below(scene.points, owner, body, windows[body], band_top + 0.02)
-    if not len(ankles):
+    queue = np.empty((owner.size, 3), np.int64)
+    ankles = _queue_ankles(queue, scene.points, owner, body, windows[body], band_top + 0.02)
+    if not ankles:
         return band_top
-    sole = min(band_top, _floor_top_around(scene, *ankles[-1].tolist()))
-    _flood_feet(scene, owner, windows, body, ankles, sole)
+    sole = min(band_top, _floor_top_around(scene, *queue[ankles - 1, :2].tolist()))
+    _flood_feet(queue, ankles, scene, owner, windows, body, sole)
     return sole
 
 
-@kernel
-def _cells_below(points: Image, owner: Labels, body: int, window: Indices, level: float) -> Indices:
-    cells, count = np.empty(((window[1] - window[0]) * (window[3] - window[2]), 2), np.int64), 0
+@lean_kernel
+def _queue_ankles(
+    queue: Indices, points: Image, owner: Labels, body: int, window: Indices, level: float
+) -> int:
+    """Lists the body's cells below `level`, as row, column and own place in the queue. Returns how many."""
+    count = 0
     for row in range(window[0], window[1]):
         for column in range(window[2], window[3]):
-            if points[row, column, 1] < level and owner[row, column] == body:
-                cells[count, 0], cells[count, 1], count = row, column, count + 1
-    return cells[:count]
+            r, c = np.uintp(row), np.uintp(column)
+            if points[r, c, 1] < level and owner[r, c] == body:
+                queue[count, 0], queue[count, 1], queue[count, 2] = row, column, count
+                count += 1
+    return count
 
 
 def _floor_top_around(scene: Scene, row: int, column: int) -> float:
@@ -124,25 +125,27 @@ def _floor_top_around(scene: Scene, row: int, column: int) -> float:
     levels = np.sort(levels[np.abs(levels - scene.floor_level) < scene.floor_band])
     if len(levels) < 20:
         return scene.floor_level + scene.floor_band
-    low, middle = (
-        levels[len(levels) // 6],
-        levels[len(levels) // 2],
-    )  # a standard deviation apart, below any shoe
+    # A standard deviation apart, and below any shoe.
+    low, middle = levels[len(levels) // 6], levels[len(levels) // 2]
     return float(middle + max(_MIN_SOLE_M, 3 * (middle - low)))
 
 
-@kernel
+@lean_kernel
 def _flood_feet(
-    scene: Scene, owner: Labels, windows: Indices, body: int, ankles: Indices, sole: float
+    queue: Indices, count: int, scene: Scene, owner: Labels, windows: Indices, body: int, sole: float
 ) -> None:
+    """Each cell that it queues keeps the place of the ankle that it grew from."""
     z, points, band_top = scene.z, scene.points, scene.floor_level + scene.floor_band
-    queue = [(ankles[k, 0], ankles[k, 1], k) for k in range(len(ankles))]
-    for row, column, k in queue:  # it grows as it is read
+    for position in range(len(queue)):
+        if position == count:
+            break
+        row, column, k = queue[position, 0], queue[position, 1], queue[position, 2]
         for r, c in ((row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)):
             if not (0 <= r < z.shape[0] and 0 <= c < z.shape[1] and owner[r, c] == NOBODY):
                 continue
             if sole < points[r, c, 1] <= band_top and linked(z[row, column], z[r, c]):
-                ankle = points[ankles[k, 0], ankles[k, 1]]
+                ankle = points[queue[k, 0], queue[k, 1]]
                 if abs(points[r, c, 0] - ankle[0]) + abs(points[r, c, 2] - ankle[2]) < _FOOT_LENGTH_M:
                     take(owner, windows, r, c, body)
-                    queue.append((r, c, k))
+                    queue[count, 0], queue[count, 1], queue[count, 2] = r, c, k
+                    count += 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capture.compiled import helper, kernel
+from capture.compiled import helper, lean_kernel
 from capture.segmentation.grid import Array, Grid, Image, Indices, Mask, sample
 
 _SAMPLES = 3000
@@ -30,14 +30,19 @@ class Patches:
         return Patches(self.points[chosen], self.normals[chosen], self.areas[chosen], self.cells[chosen])
 
     def on(self, plane: Array) -> Mask:
-        return _inliers(self.points, self.normals, plane)
+        inliers = np.empty(len(self), bool)
+        _mark_inliers(inliers, self.points, self.normals, plane)
+        return inliers
 
     def propose(self, count: int, known: list[Array]) -> tuple[Array, Array]:
         """Planes grown from the `known` ones and from `count` evenly spread patches, with their areas."""
         seeds = np.linspace(0, len(self) - 1, min(count, len(self))).astype(int)
         normals = self.normals[seeds]
         guesses = normals / (normals * self.points[seeds]).sum(axis=1, keepdims=True)
-        return _refine_all(self.points, self.normals, self.areas, np.vstack([*known, guesses]))
+        planes = np.vstack([*known, guesses])
+        support = np.zeros(len(planes))
+        _refine_all(planes, support, self.points, self.normals, self.areas)
+        return planes, support
 
     def scatter(self, plane: Array) -> float:
         """The standard deviation of these patches about a plane, in metres."""
@@ -47,7 +52,8 @@ class Patches:
 def find_patches(z: Image, grid: Grid, radius_m: float) -> Patches:
     """The places, on an even lattice, where the surface is flat for `radius_m` around."""
     spacing = max(1, round(math.sqrt(z.size / _SAMPLES)))
-    found = _patches(z, grid.rays, grid.pitch, spacing, radius_m)
+    found = np.empty(((z.shape[0] // spacing + 1) * (z.shape[1] // spacing + 1), 9))
+    found = found[: _list_patches(found, z, grid.rays, grid.pitch, spacing, radius_m)]
     points, normals = np.ascontiguousarray(found[:, :3]), np.ascontiguousarray(found[:, 3:6])
     return Patches(points, normals, found[:, 6].copy(), found[:, 7:].astype(np.int64))
 
@@ -57,9 +63,9 @@ def _tolerance(z: float) -> float:
     return 0.02 + 0.003 * z * z
 
 
-@kernel
-def _patches(z: Image, rays: Image, pitch: Image, spacing: int, radius_m: float) -> Array:
-    found, count = np.empty(((z.shape[0] // spacing + 1) * (z.shape[1] // spacing + 1), 9)), 0
+@lean_kernel
+def _list_patches(found: Array, z: Image, rays: Image, pitch: Image, spacing: int, radius_m: float) -> int:
+    count = 0
     for row in range(spacing // 2, z.shape[0], spacing):
         for column in range(spacing // 2, z.shape[1], spacing):
             depth = z[row, column]
@@ -84,7 +90,7 @@ def _patches(z: Image, rays: Image, pitch: Image, spacing: int, radius_m: float)
             patch[3], patch[4], patch[5] = a / length, b / length, c / length
             patch[6], patch[7], patch[8] = area, row, column
             count += 1
-    return found[:count]
+    return count
 
 
 @helper
@@ -98,22 +104,19 @@ def _fits(
     return bool(abs(miss) < slack * tolerance and agreement > _AGREEMENT * length)
 
 
-@kernel
-def _inliers(points: Array, normals: Array, plane: Array) -> Mask:
+@lean_kernel
+def _mark_inliers(inliers: Mask, points: Array, normals: Array, plane: Array) -> None:
     a, b, c = plane
-    length, inliers = math.sqrt(a * a + b * b + c * c), np.empty(len(points), np.bool_)
+    length = math.sqrt(a * a + b * b + c * c)
     for i in range(len(points)):
         inliers[i] = _fits(points, normals, i, a, b, c, length, 1.0)
-    return inliers
 
 
-@kernel
-def _refine_all(points: Array, normals: Array, areas: Array, guesses: Array) -> tuple[Array, Array]:
-    planes, support = guesses.copy(), np.zeros(len(guesses))
+@lean_kernel
+def _refine_all(planes: Array, support: Array, points: Array, normals: Array, areas: Array) -> None:
     for k in range(len(planes)):
         for slack in _REFINEMENTS:
             support[k] = _refit(points, normals, areas, planes[k], slack)
-    return planes, support
 
 
 @helper

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capture.compiled import helper, kernel
+from capture.compiled import helper, lean_kernel
 from capture.segmentation.floor import Floor
 from capture.segmentation.grid import Array, Grid, Image, Indices, Labels, linked
 
@@ -37,29 +37,27 @@ class Scene(NamedTuple):
 
 def build_scene(z: Image, grid: Grid, axes: Array, floor: Floor | None, wall_slabs: Image) -> Scene:
     level, band = (-floor.sensor_height, floor.band) if floor else (NO_FLOOR, 0.0)
-    points, solid = _unproject(z, grid.rays, axes.astype(np.float32), np.float32(level + band), wall_slabs)
-    piece, count = _label(solid)
-    measures = _measure(piece, count, solid, grid.pitch, points)
-    return Scene(z, solid, grid.rays, grid.pitch, axes, level, band, points, piece, *measures)
+    points, solid = np.empty((*z.shape, 3), np.float32), np.empty_like(z)
+    # Flat views have strides that the compiler knows, so the loop vectorises.
+    flat = points.ravel(), solid.ravel(), z.ravel(), grid.rays.ravel()
+    _unproject(*flat, wall_slabs.reshape(2, -1), axes.astype(np.float32), np.float32(level + band))
+    piece = np.full(z.shape, -1, np.int32)
+    count = _label(piece, np.empty(z.size, np.int32), solid)
+    area, window = np.zeros(count), np.zeros((count, 4), np.int64)
+    low, high = np.full((count, 3), np.inf, np.float32), np.full((count, 3), -np.inf, np.float32)
+    scene = Scene(z, solid, grid.rays, grid.pitch, axes, level, band, points, piece, area, low, high, window)
+    _measure_pieces(scene)
+    return scene
 
 
-@kernel
+@lean_kernel
 def _unproject(
-    z: Image, rays: Image, axes: Image, lowest: np.float32, wall_slabs: Image
-) -> tuple[Image, Image]:
-    points, solid = np.empty((z.shape[0], z.shape[1], 3), np.float32), np.empty(z.shape, np.float32)
+    xyz: Image, solids: Image, depths: Image, xy: Image, slabs: Image, axes: Image, lowest: np.float32
+) -> None:
     rx, ry, rz = axes[0, 0], axes[0, 1], axes[0, 2]
     ux, uy, uz = axes[1, 0], axes[1, 1], axes[1, 2]
     fx, fy, fz = axes[2, 0], axes[2, 1], axes[2, 2]
-    # Flat views have strides that the compiler knows, so the loop vectorises.
-    depths, xy, xyz, solids, slabs = (
-        z.ravel(),
-        rays.ravel(),
-        points.ravel(),
-        solid.ravel(),
-        wall_slabs.ravel(),
-    )
-    nearest, farthest = slabs[: z.size], slabs[z.size :]
+    nearest, farthest = slabs[0], slabs[1]
     for i in range(len(depths)):
         depth, x, y = depths[i], xy[2 * i], xy[2 * i + 1]
         height = (ux * x + uy * y + uz) * depth
@@ -69,7 +67,6 @@ def _unproject(
         off_wall = (depth <= nearest[i]) | (depth >= farthest[i])
         in_range = (depth > _RANGE_M[0]) & (depth < _RANGE_M[1])
         solids[i] = depth * np.float32(off_wall & in_range & (height > lowest))
-    return points, solid
 
 
 @helper
@@ -80,10 +77,10 @@ def _root(parents: Labels, label: int) -> int:
     return label
 
 
-@kernel
-def _label(solid: Image) -> tuple[Labels, int]:
-    """Union-find over runs of linked cells."""
-    piece, parents, runs = np.full(solid.shape, -1, np.int32), np.empty(solid.size, np.int32), 0
+@lean_kernel
+def _label(piece: Labels, parents: Labels, solid: Image) -> int:
+    """Union-find over runs of linked cells. Returns the number of pieces."""
+    runs = 0
     for row in range(solid.shape[0]):
         joined = -1
         for column in range(solid.shape[1]):
@@ -107,15 +104,13 @@ def _label(solid: Image) -> tuple[Labels, int]:
         for column in range(solid.shape[1]):
             if piece[row, column] >= 0:
                 piece[row, column] = parents[piece[row, column]]
-    return piece, count
+    return count
 
 
-@kernel
-def _measure(
-    piece: Labels, count: int, solid: Image, pitch: Image, points: Image
-) -> tuple[Array, Image, Image, Indices]:
-    area, window = np.zeros(count), np.zeros((count, 4), np.int64)
-    low, high = np.full((count, 3), np.inf, np.float32), np.full((count, 3), -np.inf, np.float32)
+@lean_kernel
+def _measure_pieces(scene: Scene) -> None:
+    piece, solid, pitch, points = scene.piece, scene.solid, scene.pitch, scene.points
+    area, low, high, window = scene.area, scene.low, scene.high, scene.window
     for row in range(piece.shape[0]):
         for column in range(piece.shape[1]):
             k = piece[row, column]
@@ -129,4 +124,3 @@ def _measure(
             for axis in range(3):
                 low[k, axis] = min(low[k, axis], points[row, column, axis])
                 high[k, axis] = max(high[k, axis], points[row, column, axis])
-    return area, low, high, window

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from capture.compiled import kernel
+from capture.compiled import lean_kernel
+from capture.frame import Vector
 from capture.segmentation.bodies import Bodies
 from capture.segmentation.figure import top_of
 from capture.segmentation.grid import Array, Image, Indices, Labels, is_unmoved
@@ -111,9 +112,7 @@ class Tracker:
         """By track and body, how much of the smaller is near where the other was, and how much just there."""
         overlaps = np.zeros((2, len(self._tracks), len(bodies.windows)))
         if self._previous is not None:
-            before, z_before = self._previous
-            counts = len(before.windows), len(bodies.windows)
-            shares = _shares(before.owner, z_before, bodies.owner, scene.z, counts)
+            shares = _shares(*self._previous, bodies, scene.z)
             for row, track in enumerate(self._tracks):
                 if track.body is not None:
                     overlaps[:, row] = shares[:, track.body]
@@ -145,30 +144,47 @@ class Tracker:
         return matches, doubtful
 
 
-@kernel
 def _chest(points: Image, owner: Labels, body: int, window: Indices) -> Array:
     """The middle of the upper trunk, which neither swinging legs nor a chair moves much."""
-    top, total, count = top_of(points, owner, body, window), np.zeros(3), 0.0
+    return np.array(_upper_mean(points, owner, body, window))
+
+
+@lean_kernel
+def _upper_mean(points: Image, owner: Labels, body: int, window: Indices) -> Vector:
+    top = top_of(points, owner, body, window)
+    x = y = z = count = 0.0
     for row in range(window[0], window[1]):
         for column in range(window[2] + row % 2, window[3], 2):  # as top_of does, so that the top counts
-            if owner[row, column] == body and top - points[row, column, 1] < _CHEST_DROP_M[1]:
-                weight = 1.0 if top - points[row, column, 1] > _CHEST_DROP_M[0] else 0.01
+            r, c = np.uintp(row), np.uintp(column)
+            if owner[r, c] == body and top - points[r, c, 1] < _CHEST_DROP_M[1]:
+                weight = 1.0 if top - points[r, c, 1] > _CHEST_DROP_M[0] else 0.01
+                x, y, z = (
+                    x + weight * points[r, c, 0],
+                    y + weight * points[r, c, 1],
+                    z + weight * points[r, c, 2],
+                )
                 count += weight
-                for axis in range(3):
-                    total[axis] += weight * points[row, column, axis]
-    for axis in range(3):
-        total[axis] /= count
-    return total
+    return x / count, y / count, z / count
 
 
-@kernel
-def _shares(before: Labels, z_before: Image, owner: Labels, z: Image, counts: tuple[int, int]) -> Array:
+def _shares(before: Bodies, z_before: Image, now: Bodies, z: Image) -> Array:
     """By old body and new, the cells in common over the cells of the smaller: loosely, then within noise."""
-    common, old_sizes, new_sizes = (
-        np.zeros((2, counts[0], counts[1])),
-        np.zeros(counts[0]),
-        np.zeros(counts[1]),
-    )
+    old_sizes, new_sizes = np.zeros(len(before.windows)), np.zeros(len(now.windows))
+    common = np.zeros((2, len(old_sizes), len(new_sizes)))
+    _count_common(common, old_sizes, new_sizes, before.owner, z_before, now.owner, z)
+    return np.asarray(common / np.minimum.outer(old_sizes, new_sizes).clip(min=1))
+
+
+@lean_kernel
+def _count_common(
+    common: Array,
+    old_sizes: Array,
+    new_sizes: Array,
+    before: Labels,
+    z_before: Image,
+    owner: Labels,
+    z: Image,
+) -> None:
     for row in range(0, z.shape[0], 3):
         for column in range(0, z.shape[1], 3):
             old, new = before[row, column], owner[row, column]
@@ -179,8 +195,3 @@ def _shares(before: Labels, z_before: Image, owner: Labels, z: Image, counts: tu
                 if old >= 0:
                     common[0, old, new] += abs(z[row, column] - z_before[row, column]) < _SAME_SURFACE_M
                     common[1, old, new] += is_unmoved(z[row, column], z_before[row, column])
-    for old in range(counts[0]):
-        for new in range(counts[1]):
-            for kind in range(2):
-                common[kind, old, new] /= max(1.0, min(old_sizes[old], new_sizes[new]))
-    return common

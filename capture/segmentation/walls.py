@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from capture.compiled import helper, kernel
+from capture.compiled import helper, lean_kernel
 from capture.segmentation.floor import Floor
 from capture.segmentation.grid import Array, Grid, Image, Indices, Labels, Mask
 from capture.segmentation.planes import find_patches
@@ -36,12 +36,13 @@ def find_walls(z: Image, grid: Grid, floor: Floor | None) -> Image:
         margin = int(_MARGIN_M / np.median(wall.points[:, 2] * grid.pitch[tuple(wall.cells.T)]))
         (top, left), (bottom, right) = np.maximum(0, wall.cells.min(0) - margin), wall.cells.max(0) + margin
         window = np.array([top, min(bottom, z.shape[0]), left, min(right, z.shape[1])])
-        near_plane = _near_plane(z, grid.rays, plane, thickness, window)
+        near_plane = np.zeros(z.shape, bool)
+        _mark_near(near_plane, z, grid.rays, plane, thickness, window)
         count, regions = cv2.connectedComponents(near_plane.view(np.uint8), connectivity=4)
-        labels = np.asarray(regions, np.int32)
+        labels, backmost = np.asarray(regions, np.int32), np.zeros(count, np.int64)
         # The plane may run on through a person who stands clear of the wall: things then show behind them.
-        is_wall = _is_backmost(z, grid.rays, plane, thickness, window, labels, count)
-        is_wall |= np.bincount(labels[tuple(wall.cells.T)], minlength=count) >= 3
+        _vote_backmost(backmost, z, grid.rays, plane, thickness, window, labels)
+        is_wall = (backmost > 0) | (np.bincount(labels[tuple(wall.cells.T)], minlength=count) >= 3)
         is_wall[0] = False
         _add_slab(slabs, z, grid.rays, plane, thickness, window, labels, is_wall)
         if (walls := walls + 1) == _MAX_WALLS:
@@ -56,22 +57,21 @@ def _slab(rays: Image, row: int, column: int, plane: Array, thickness: float) ->
     return depth * (1 - share), depth * (1 + share)
 
 
-@kernel
-def _near_plane(z: Image, rays: Image, plane: Array, thickness: float, window: Indices) -> Mask:
-    near_plane = np.zeros(z.shape, np.bool_)
+@lean_kernel
+def _mark_near(
+    near_plane: Mask, z: Image, rays: Image, plane: Array, thickness: float, window: Indices
+) -> None:
     for row in range(window[0], window[1]):
         for column in range(window[2], window[3]):
             near, far = _slab(rays, row, column, plane, thickness)
             near_plane[row, column] = near < z[row, column] < far
-    return near_plane
 
 
-@kernel
-def _is_backmost(
-    z: Image, rays: Image, plane: Array, thickness: float, window: Indices, regions: Labels, count: int
-) -> Mask:
-    """By region, whether nearly all that borders it is nearer, as for the wall seen between two legs."""
-    balance = np.zeros(count, np.int64)
+@lean_kernel
+def _vote_backmost(
+    balance: Indices, z: Image, rays: Image, plane: Array, thickness: float, window: Indices, regions: Labels
+) -> None:
+    """Positive where nearly all that borders a region is nearer, as for a wall seen between two legs."""
     for row in range(window[0], window[1]):
         for column in range(window[2] + 1, window[3] - 1):
             region = regions[row, column]
@@ -79,13 +79,9 @@ def _is_backmost(
                 if region and not regions[row, c]:
                     _, far = _slab(rays, row, c, plane, thickness)
                     balance[region] += -5 if z[row, c] >= far else 1
-    is_backmost = np.empty(count, np.bool_)
-    for region in range(count):
-        is_backmost[region] = balance[region] > 0
-    return is_backmost
 
 
-@kernel
+@lean_kernel
 def _add_slab(
     slabs: Image,
     z: Image,
