@@ -1,9 +1,11 @@
 """Our recording format: an MCAP file with one self-contained message for each frame."""
 
+import errno
 import math
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Self
+from uuid import uuid4
 
 import msgspec
 from mcap.writer import Writer
@@ -15,6 +17,9 @@ from capture.lens import Lens
 
 TOPIC = "bodyprint/depth"
 FORMAT_VERSION = "1"
+
+_LATEST_S = 1.8e10  # MCAP counts nanoseconds in 64 bits
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _StoredFrame(msgspec.Struct):
@@ -47,20 +52,25 @@ def decode_frame(data: bytes) -> DepthFrame:
 class RecordingWriter:
     """Flushes every frame, so that a killed recorder or a full disk leaves a file that plays.
 
-    The file is made, or replaced, only when the first frame arrives.
+    The file is made, or replaced, only once its first frame is stored.
     """
 
     def __init__(self, path: str | Path, *, overwrite: bool = False) -> None:
         self.path = Path(path)
         self.frames_written = 0
-        if self.path.suffix.lower() != ".mcap":
-            raise InputError(f"{self.path}: a recording's name must end in .mcap.")
-        if self.path.exists() and not overwrite:
-            raise InputError(f"{self.path} already exists. Choose another name, or ask to overwrite it.")
-        if not self.path.parent.is_dir():
-            raise InputError(f"The folder {self.path.parent} does not exist. Create it first.")
         self._overwrite = overwrite
         self._file: BinaryIO | None = None
+        if self.path.suffix.lower() != ".mcap":
+            raise InputError(f"{self.path}: a recording's name must end in .mcap.")
+        try:
+            if self.path.is_dir():
+                raise InputError(f"{self.path} is a folder. Choose another name.")
+            if self.path.exists() and not overwrite:
+                raise InputError(f"{self.path} already exists. Choose another name, or add --overwrite.")
+            if not self.path.parent.is_dir():
+                raise InputError(f"The folder {self.path.parent} does not exist. Create it first.")
+        except OSError as error:
+            raise self._failure(error) from error
 
     def __enter__(self) -> Self:
         return self
@@ -69,11 +79,13 @@ class RecordingWriter:
         self.close()
 
     def write(self, frame: DepthFrame) -> None:
-        data, time_ns = encode_frame(frame), max(0, round(frame.time_s * 1e9))
+        data, time_ns = encode_frame(frame), round(min(max(frame.time_s, 0), _LATEST_S) * 1e9)
         try:
             file = self._file or self._create()
             self._writer.add_message(self._channel, time_ns, data, time_ns)
             file.flush()
+            if self._overwrite and not self.frames_written:
+                Path(file.name).replace(self.path)
         except OSError as error:
             raise self._failure(error) from error
         self.frames_written += 1
@@ -88,9 +100,8 @@ class RecordingWriter:
             raise self._failure(error) from error
 
     def _create(self) -> BinaryIO:
-        if self._overwrite:
-            self.path.unlink(missing_ok=True)  # not truncated: it may be the very file being converted
-        self._file = self.path.open("xb")
+        draft = self.path.with_name(f".{uuid4().hex}.mcap")
+        self._file = (draft if self._overwrite else self.path).open("xb")
         self._writer = Writer(self._file, use_chunking=False)
         self._writer.start(library="bodyprint")
         self._channel = self._writer.register_channel(TOPIC, "msgpack", 0, {"version": FORMAT_VERSION})
@@ -100,7 +111,8 @@ class RecordingWriter:
         if self._file is not None:
             with suppress(OSError):
                 self._file.close()
+            if not self.frames_written:
+                Path(self._file.name).unlink(missing_ok=True)
+        fix = "Free some space or record elsewhere." if error.errno in _NO_SPACE else "Record elsewhere."
         kept = f" Its first {self.frames_written} frames still play." if self.frames_written else ""
-        return InputError(
-            f"Cannot write {self.path}: {error.strerror}. Free some space or record elsewhere.{kept}"
-        )
+        return InputError(f"Cannot write {self.path}: {error.strerror}. {fix}{kept}")

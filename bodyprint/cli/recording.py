@@ -31,15 +31,13 @@ def record(
     from bodyprint.processes.attach import open_or_attach
     from capture.recording import RecordingWriter
 
-    if out.exists() and not overwrite:
-        raise InputError(f"{out} already exists. Choose another name, or add --overwrite.")
-    if out.exists() and Path(source).exists() and out.samefile(source):
-        raise InputError(f"{out} is the source itself. Choose another name.")
     with (
         RecordingWriter(out, overwrite=overwrite) as writer,
         open_or_attach(source, options, newest_only=False) as frames,
         progress_bar(f"Recording {out.name}") as progress,
     ):
+        if not frames.live and out.exists() and out.samefile(source):
+            raise InputError(f"{out} is the source itself. Choose another name.")
         if frames.live and options.end_s is None:
             tell("Recording. Press Ctrl-C to finish.")
         try:

@@ -1,6 +1,7 @@
 import resource
 import signal
 import tracemalloc
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -89,17 +90,37 @@ def test_a_damaged_file_never_gives_other_pixels(unfinished, share, flip):
     assert played <= {frame.depth_mm.tobytes() for frame in frames_of(4)}
 
 
-def test_a_full_disk_is_reported_and_the_file_plays(tmp_path, caplog):
+@contextmanager
+def disk_of(size):
     limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:
-        with pytest.raises(InputError, match="first 3 frames still play"):
-            record(tmp_path / "a.mcap", frames_of(10))
+        yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_full_disk_is_reported_and_the_file_plays(tmp_path, caplog, overwrite):
+    with disk_of(12_000), pytest.raises(InputError, match="first 3 frames still play"):
+        record(tmp_path / "a.mcap", frames_of(10), overwrite=overwrite)
     assert contents(open_source(str(tmp_path / "a.mcap"))) == contents(frames_of(3))
     assert "truncated" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["old.mcap", "new.mcap"])
+def test_a_disk_too_full_for_one_frame_changes_nothing(tmp_path, name):
+    old = record(tmp_path / "old.mcap", frames_of(3))
+    with disk_of(1000), pytest.raises(InputError, match="Free some space"):
+        record(tmp_path / name, frames_of(10), overwrite=name == "old.mcap")
+    assert [path.name for path in tmp_path.iterdir()] == ["old.mcap"]
+    assert contents(open_source(old)) == contents(frames_of(3))
+
+
+def test_a_time_beyond_mcap_s_range_is_still_recorded(tmp_path):
+    path = record(tmp_path / "a.mcap", frames_of(1, start_s=1e300))
+    assert contents(open_source(path)) == contents(frames_of(1, start_s=1e300))
 
 
 def test_nothing_is_overwritten_unasked_or_for_nothing(tmp_path):
@@ -112,8 +133,18 @@ def test_nothing_is_overwritten_unasked_or_for_nothing(tmp_path):
     assert contents(open_source(path)) == contents(frames_of(3))[1:]
 
 
-@pytest.mark.parametrize(("name", "cause"), [("a.mkv", "end in .mcap"), ("absent/a.mcap", "does not exist")])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("a.mkv", "end in .mcap"),
+        ("absent/a.mcap", "does not exist"),
+        ("folder.mcap", "is a folder"),
+        ("a" * 300 + ".mcap", "too long"),
+    ],
+    ids=["suffix", "no folder", "a folder", "long"],
+)
 def test_a_bad_destination_is_refused_at_once(tmp_path, name, cause):
+    (tmp_path / "folder.mcap").mkdir()
     with pytest.raises(InputError, match=cause):
         RecordingWriter(tmp_path / name)
 
