@@ -1,5 +1,6 @@
 """Plays our own recordings."""
 
+import os
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,7 +25,7 @@ class McapSource(Source):
         super().__init__(name, options)
         self._path = Path(name)
         with self._path.open("rb") as file:
-            if file.read(len(_MAGIC)) != _MAGIC:
+            if not _MAGIC.startswith(file.read(len(_MAGIC))):
                 raise InputError("this is not an MCAP recording. Make one with `bodyprint record`.")
             file.seek(0)
             try:
@@ -59,7 +60,7 @@ class McapSource(Source):
                             raise InputError("it was recorded by a newer BodyPrint. Upgrade to play it.")
                         channel_id = record.id
                     elif isinstance(record, Message) and record.channel_id == channel_id:
-                        if file.tell() == self._path.stat().st_size and not _is_whole(record):
+                        if file.tell() == os.fstat(file.fileno()).st_size and not _is_whole(record):
                             raise McapError("cut short")
                         count += 1
                         yield record

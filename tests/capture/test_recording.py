@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from mcap.reader import make_reader
@@ -66,6 +66,7 @@ def unfinished(tmp_path_factory):
 
 
 @given(st.floats(0, 1))
+@example(0.0003)  # within the signature
 def test_a_file_cut_anywhere_plays_every_whole_frame(unfinished, share):
     data, ends, path = unfinished
     length = round(share * len(data))
@@ -147,6 +148,13 @@ def test_a_bad_destination_is_refused_at_once(tmp_path, name, cause):
     (tmp_path / "folder.mcap").mkdir()
     with pytest.raises(InputError, match=cause):
         RecordingWriter(tmp_path / name)
+
+
+def test_a_recording_plays_on_once_it_is_moved(tmp_path):
+    frames = iter(open_source(record(tmp_path / "a.mcap", frames_of(3))))
+    next(frames)
+    (tmp_path / "a.mcap").rename(tmp_path / "b.mcap")
+    assert [frame.index for frame in frames] == [1, 2]
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path, monkeypatch):
