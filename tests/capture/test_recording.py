@@ -2,6 +2,7 @@ import resource
 import signal
 import tracemalloc
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -204,3 +205,13 @@ def test_pacing_follows_the_recording_s_clock(monkeypatch, speed):
     monkeypatch.setattr(pacing.time, "monotonic", lambda: 7 + sum(slept))
     assert len(list(paced(frames_of(31, start_s=20), speed))) == 31
     assert sum(slept) == pytest.approx(1 / speed)
+
+
+def test_a_wild_timestamp_holds_the_replay_up_only_briefly(monkeypatch):
+    slept = []
+    monkeypatch.setattr(pacing.time, "sleep", slept.append)
+    monkeypatch.setattr(pacing.time, "monotonic", lambda: sum(slept))
+    frames = list(frames_of(4))
+    frames[1] = replace(frames[1], time_s=1e30)
+    assert len(list(paced(frames))) == 4
+    assert slept == pytest.approx([0, 10, 0, 1 / 30])
