@@ -7,6 +7,7 @@ from typing import Annotated
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from capture.errors import InputError
 from capture.frame import Vector
@@ -70,6 +71,11 @@ def depth_mode_named(name: str) -> DepthMode:
     return DEPTH_MODES[name.upper()]
 
 
+def _is_rotation(matrix: NDArray[np.float64]) -> bool:
+    """A Femto's is all zero."""
+    return bool(np.abs(matrix).max() < 2 and np.allclose(matrix @ matrix.T, np.eye(3), atol=0.01))
+
+
 class Calibration:
     """Parses the JSON that the sensor holds and that k4arecorder attaches to a recording."""
 
@@ -77,7 +83,7 @@ class Calibration:
         data = text.encode() if isinstance(text, str) else text
         try:
             document = msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8).rstrip(b"\0"), type=_Document)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(f"This is not an Azure Kinect calibration: {error}.") from error
         information = document.calibration_information
         cameras = [camera for camera in information.cameras if camera.location.endswith("D0")]
@@ -87,8 +93,7 @@ class Calibration:
         self._to_accelerometer = None
         for sensor in information.inertial_sensors:
             rotation = np.reshape(sensor.rt.rotation, (3, 3))
-            is_rotation = np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01)  # a Femto's is all zero
-            if sensor.sensor_type.endswith("Accelerometer") and is_rotation:
+            if sensor.sensor_type.endswith("Accelerometer") and _is_rotation(rotation):
                 self._to_accelerometer = rotation
 
     def lens(self, depth_mode: str = DEFAULT_DEPTH_MODE) -> Lens:
@@ -112,7 +117,7 @@ class Calibration:
 
     def up(self, accelerations: Sequence[Sequence[float]]) -> Vector | None:
         """The up direction in depth-camera axes from accelerometer samples, where they can be trusted."""
-        if self._to_accelerometer is None or not accelerations:
+        if self._to_accelerometer is None or not accelerations or not np.isfinite(accelerations).all():
             return None
         reaction = self._to_accelerometer.T @ np.mean(accelerations, axis=0)
         strength = np.linalg.norm(reaction)
@@ -120,7 +125,3 @@ class Calibration:
             return None
         x, y, z = (reaction / strength).tolist()
         return x, y, z
-
-
-def lens_from_calibration(text: str | bytes, depth_mode: str = DEFAULT_DEPTH_MODE) -> Lens:
-    return Calibration(text).lens(depth_mode)

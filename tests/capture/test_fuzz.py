@@ -6,7 +6,8 @@ import struct
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from fake_k4a import calibration_json
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from capture.calibration import Calibration
@@ -23,8 +24,8 @@ ANY_JSON = st.recursive(
 
 
 @pytest.fixture(scope="module")
-def calibration(shared_data):
-    return (shared_data / "azure-kinect/pyk4a_calibration.json").read_bytes().rstrip(b"\0")
+def calibration():
+    return calibration_json().encode()
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,12 @@ def test_a_calibration_with_a_wrong_value(calibration, place, value):
     check_calibration(json.dumps(document))
 
 
+def test_a_huge_rotation_gives_no_gravity():
+    assert Calibration(calibration_json([1e200] * 9)).up([(0.0, 0.0, -9.8)]) is None
+
+
 @given(st.lists(st.tuples(*[st.floats(width=32)] * 3), max_size=4))
+@example([(math.inf, 0.0, 0.0), (-math.inf, 0.0, 0.0)])
 def test_any_accelerations_give_a_direction_or_none(calibration, accelerations):
     up = Calibration(calibration).up(accelerations)
     assert up is None or is_unit(up)

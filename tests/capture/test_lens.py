@@ -7,7 +7,7 @@ from fake_k4a import calibration_json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capture.calibration import DEPTH_MODES, Calibration, lens_from_calibration
+from capture.calibration import DEPTH_MODES, Calibration
 from capture.errors import InputError
 from capture.lens import Lens
 from capture.level import level_axes
@@ -27,7 +27,7 @@ def test_every_ray_projects_back_onto_its_pixel(focal, k1, k4, p):
 
 
 def test_projection_agrees_with_opencv():
-    lens = lens_from_calibration(calibration_json())
+    lens = Calibration(calibration_json()).lens()
     points = np.random.default_rng(0).uniform((-1, -1, 1.5), (1, 1, 3), (50, 3))
     matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
     coefficients = np.array([*lens.radial[:2], *lens.tangential, *lens.radial[2:]])
@@ -36,7 +36,7 @@ def test_projection_agrees_with_opencv():
 
 
 def test_the_wide_mode_sees_nothing_in_its_corners():
-    rays = lens_from_calibration(calibration_json(), "wfov_2x2binned").rays()
+    rays = Calibration(calibration_json()).lens("wfov_2x2binned").rays()
     assert np.isnan(rays[0, 0]).all() and np.isfinite(rays[256, 20:500]).all()
 
 
@@ -50,20 +50,17 @@ def test_unprojection_is_within_a_tenth_of_a_millimetre_of_the_sdk(shared_data):
         text = (folder / name).read_bytes() if (folder / name).exists() else attached
         assert set(modes) == set(DEPTH_MODES)
         for mode, reference in modes.items():
-            lens = lens_from_calibration(text, mode)
+            lens = Calibration(text).lens(mode)
             assert (lens.fx, lens.cy) == pytest.approx((reference["fx"], reference["cy"]), abs=1e-3)
             for u, v, point in reference["u_v_xyz_mm_at_z1000"]:
                 expected = (point or [np.nan] * 2)[:2]
                 assert 1000 * lens.rays()[v, u] == pytest.approx(expected, abs=0.1, nan_ok=True)
-    assert next(iter(open_source(str(folder / "pyk4a_recording.mkv")))).lens == lens_from_calibration(
-        attached
-    )
+    (frame,) = open_source(str(folder / "pyk4a_recording.mkv"))
+    assert frame.lens == Calibration(attached).lens()
 
 
 def test_a_prototype_calibration_keeps_its_own_model(shared_data):
-    lens = lens_from_calibration(
-        (shared_data / "azure-kinect/k4asdk_csharp_TestCalibration.json").read_bytes()
-    )
+    lens = Calibration((shared_data / "azure-kinect/k4asdk_csharp_TestCalibration.json").read_bytes()).lens()
     assert lens.cross_factor == 1 and all(lens.distortion_centre)
     assert np.nanmax(reprojection_miss(lens)) < 1e-3
 
@@ -74,13 +71,14 @@ def test_a_prototype_calibration_keeps_its_own_model(shared_data):
         "",
         "{}",
         b"\xff\xfe",
+        pytest.param('{"a":' + "[" * 100_000, id="nested"),
         calibration_json().replace("D0", "PV0"),
         calibration_json().replace("0.493", "0"),
     ],
 )
 def test_a_bad_calibration_is_an_input_error(text):
     with pytest.raises(InputError, match="calibration"):
-        lens_from_calibration(text)
+        Calibration(text).lens()
 
 
 def test_a_shaken_accelerometer_gives_no_gravity():
