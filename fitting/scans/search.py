@@ -27,7 +27,7 @@ from fitting.start import Starter
 NO_BODY = "no human body fits this scan. It must show one whole adult from all sides."
 _FOLLOWING = (Stage(0, keypoint_weight=3.0),) * 5
 _ROUGH = tuple(
-    Stage(700, 5, scale, weight) for scale, weight in ((0.06, 30), (0.05, 10), (0.04, 3), (0.03, 1))
+    Stage(700, 5, scale, weight) for scale, weight in ((0.06, 30.0), (0.05, 10.0), (0.04, 3.0), (0.03, 1.0))
 )
 _SETTLING = tuple(Stage(700, 5, scale) for scale in (0.04, 0.03, 0.03, 0.02, 0.02, 0.02))
 _FINE = (*[Stage(1500, 2, 0.025)] * 4, *[Stage(3000, 1, 0.02)] * 2, *[Stage(3000, 1, 0.012)] * 3)
