@@ -28,8 +28,8 @@ from fitting.measurements import measure_mm
 from fitting.model import load_model
 from fitting.scans.fit import ScanFit, fit_scan
 from fitting.scans.portraits import portraits
-from fitting.scans.upright import upright_axes
 from fitting.skeleton import JOINTS
+from fitting.upright import upright_axes
 from matching import verdict
 from matching.decision import Decision
 from matching.enrolment import gallery_rows

@@ -35,6 +35,11 @@ class BodyDescription:
         """For a scan: its cleaned mesh, heat function and landmarks."""
         return None if isinstance(self._fit, BodyFit) else self._fit
 
+    @property
+    def up(self) -> tuple[float, float, float] | None:
+        """For a depth frame: the direction against gravity, in the camera's axes."""
+        return self._fit.cloud.up if isinstance(self._fit, BodyFit) else None
+
     def mesh(self) -> tuple[NDArray[np.floating], NDArray[np.int32]]:
         """The (n, 3) vertices that fitted `frame`, in metres and the source's axes, and (m, 3) triangles."""
         if not isinstance(self._fit, BodyFit):

@@ -16,7 +16,7 @@ from capture.scan import Faces, Points, area_vectors, normalised
 from fitting.kinematics import F64
 from fitting.model import load_model
 from fitting.scans.heat import SCALES
-from fitting.scans.upright import upright, upright_axes
+from fitting.upright import upright, upright_axes
 
 if TYPE_CHECKING:
     from fitting.scans.fit import ScanFit
@@ -49,9 +49,7 @@ def draw_fit(path: Path, body: BodyDescription) -> None:
     """What was seen, above the fitted model, from three sides."""
     figure = Figure((12, 10), layout="constrained")
     figure.suptitle(f"residual {body.residual_mm:.1f} mm, stature {body.measurements_mm['stature']:.0f} mm")
-    seen, fitted = (
-        upright(each, body.pose, level=bool(body.scan)) for each in (body.points(), body.mesh()[0])
-    )
+    seen, fitted = (upright(each, body.pose, body.up) for each in (body.points(), body.mesh()[0]))
     panels = figure.subplots(2, len(_SIDES), sharey=True)
     for (above, below), (side, turn) in zip(panels.T, _SIDES.items(), strict=True):
         if body.scan:

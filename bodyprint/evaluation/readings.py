@@ -20,7 +20,7 @@ from fitting.fitter import Fitter
 from fitting.kinematics import F32, F64
 from fitting.model import COEFFICIENTS, load_model
 from fitting.relief import heights
-from fitting.scans.upright import upright
+from fitting.upright import upright
 from matching.enrolment import gallery_rows
 from matching.evidence import Estimate, Evidence
 

@@ -77,7 +77,6 @@ class ExhibitPage:
     def _draw(self, _: object = None) -> None:
         exhibit, scene = self._exhibits[self._source.value], self._server.scene
         self._heat.visible, self._labels.visible = exhibit.heat is not None, len(exhibit.landmarks) > 0
-        self._fit.visible = self._overlaid.visible = exhibit.fitted is not None
         fitted = exhibit.fitted if self._fit.value else None
         is_apart = fitted is not None and self._scan.value and not self._overlaid.value
         scan_shift, fit_shift = np.array([[across * is_apart, 0, 0] for across in _APART_M], np.float32)

@@ -26,6 +26,7 @@ from bodyprint.viewer.prompts import Prompt
 from capture.sources import open_source
 from fitting.fitter import Fitter
 from fitting.model import load_model
+from fitting.upright import upright_axes
 
 names = st.lists(st.sampled_from([*"<>&\"'/ =*_`é名", "<b>", "</text>", "&amp;"]), min_size=1).map("".join)
 
@@ -119,15 +120,18 @@ def test_the_mannequin_keeps_the_build_and_loses_the_face(fit):
     assert painted == pytest.approx(area(smooth, model.faces), rel=0.03)
 
 
-@given(st.integers(0, 23), st.booleans())
-def test_an_exhibit_stands_up_and_faces_the_room_whatever_its_axes(turn, is_fitted):
-    model = load_model()
-    vertices, at = Rotation.create_group("O")[turn].apply(model.mean) + 3, model.rig.landmarks
-    landmarks = [(label, vertices[at[label]]) for label in ("forehead", "left_toe", "right_toe")]
-    exhibit = Exhibit("scan", vertices, landmarks=landmarks, fitted=vertices if is_fitted else None)
-    shown = exhibit.upright(vertices)
+@given(st.integers(0, 23))
+def test_an_exhibit_stands_up_and_faces_the_room_whatever_its_axes(number):
+    model, turn = load_model(), Rotation.create_group("O")[number]
+    vertices, at = turn.apply(model.mean) + 3, model.rig.landmarks
+    axes = upright_axes(np.r_[3, 3, 3, turn.as_rotvec()])
+    shown = Exhibit("scan", vertices, vertices, axes, {}).upright(vertices)
     assert shown[:, 2].min() == pytest.approx(0, abs=1e-5) and shown[at["crown"], 2] > 1.5
     assert shown[at["nose"], 1] < shown[at["cervicale"], 1] and shown[at["left_toe"], 0] > 0
+
+
+def test_a_depth_fit_is_shown_by_gravity_however_the_pelvis_tilts(fit):
+    np.testing.assert_allclose(-upright_axes(fit.pose, fit.cloud.up)[:, 1], fit.cloud.up)
 
 
 @given(
@@ -151,10 +155,17 @@ def test_the_scan_page_shows_what_each_source_has(served, visit, fit):
     page = ExhibitPage(
         server,
         [
-            Exhibit("a<b>.ply", model.mean, model.faces, model.mean[:, 1], [("<head>", crown)]),
             Exhibit(
-                "depth.png", fit.cloud.points(), fitted=fitted, up=fit.cloud.up, facts={"residual": "4 mm"}
+                "a<b>.ply",
+                model.mean,
+                model.mean,
+                np.eye(3),
+                {},
+                model.faces,
+                model.mean[:, 1],
+                [("<head>", crown)],
             ),
+            Exhibit("depth.png", fit.cloud.points(), fitted, upright_axes(fit.pose), {"residual": "4 mm"}),
         ],
     )
 
@@ -163,12 +174,15 @@ def test_the_scan_page_shows_what_each_source_has(served, visit, fit):
 
     client = visit(gate.url)
     client.until(lambda: page.follow_cameras() or ">&lt;head&gt;</text>" in client.html)
-    assert shown() == {"surface"} and "a&lt;b&gt;.ply" in client.html and "heat function" in client.html
-    assert not client.can_use("Fitted body")
+    assert (
+        shown() == {"surface", "fit"} and "a&lt;b&gt;.ply" in client.html and "heat function" in client.html
+    )
+    assert client.can_use("Landmarks")
     client.use("Source", "2. depth.png")
     server.act(60)
     client.until(lambda: page.follow_cameras() or ("4 mm" in client.html and "head&gt;" not in client.html))
     assert shown() == {"surface", "fit"} and "heat function" not in client.html
+    assert not client.can_use("Landmarks")
     client.use("Surface", False)
     server.act(60)
     assert shown() == {"fit"}
