@@ -22,6 +22,7 @@ import psutil
 
 from benchmarks.workload import Environment, bodyprint, enrol_everybody, fake_sensor, recordings, start
 from capture.sources import open_source
+from capture.sources.base import LOOP_GAP_S
 
 _STAGES = ("capture", "fitter", "matcher")
 _PATIENCE_S = 60
@@ -113,9 +114,11 @@ def memory(gallery: Path, frames: int) -> None:
     samples = []
     with open_source(str(recordings() / "visit.mcap")) as source:
         times = [frame.time_s for frame in source]
-    rate = len(times) / (times[-1] + 1 / 30)  # under 30, since the recording has gaps
+    rate = len(times) / (times[-1] - times[0] + LOOP_GAP_S)
     with running(recordings() / "visit.mcap", "--fast", "--loop", "--gallery", gallery) as run:
-        while (done := rate * run.next("left")["time_s"]) < frames:
+        done = 0.0
+        while done < frames:
+            done = rate * run.next("left")["time_s"]
             if done > len(times):
                 each = [stage.memory_full_info() for stage in run.stages().values()]
                 samples.append(
