@@ -20,7 +20,7 @@ from capture.sources import open_source
 if TYPE_CHECKING:  # each process loads only its own stage
     from fitting.fitter import Fitter
 
-FIRST_RUN = "First run: compiling for this machine. That takes about 20 seconds, and happens only once."
+FIRST_RUN = "First run: compiling for this machine. That takes 10 to 20 seconds, and happens only once."
 
 _SHOULDER_TO_SHOULDER = 52  # pixels
 _BODY_DEPTH_MM = 300
