@@ -17,6 +17,7 @@ import numpy as np
 
 from benchmarks import login_rig
 from benchmarks.login_rig import ADA
+from benchmarks.workload import timed
 from bodyprint.login import client, doorkeeper, helper, installation, pam_stack, protocol
 from bodyprint.login.attempt import ENROLMENT_STANCE_S, STANCE_S
 from bodyprint.login.changes import carry_out
@@ -58,6 +59,11 @@ def helper_runs_ms(socket: Path, user: str) -> list[float]:
     return times
 
 
+def time_commands(root: str, *commands: tuple[str, ...]) -> None:
+    for command in commands:
+        print(f"login {command[0]}: {timed('login', *command, '--root', root).seconds:.2f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--logins", type=int, default=18)
@@ -84,6 +90,8 @@ def main() -> None:
                 offers.return_value = [gesture]
                 if login_rig.pamtester(layout, "login", ADA).returncode == 0:
                     delays.append(time.monotonic() - kinect.scene_began - film.done_s)
+            time_commands(folder, ("status",), ("report",), ("reset", ADA), ("remove", ADA))
+        time_commands(folder, ("uninstall",), ("install", "login"))
     print(f"{len(delays)} of {logins} logins passed")
     print(f"gesture's end to answer: median {np.median(delays):.2f} s, worst {max(delays):.2f} s")
 
