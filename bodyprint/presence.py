@@ -94,8 +94,6 @@ def open_presence(socket: Path, mqtt: MqttTable, group: str | None = None) -> It
 @contextmanager
 def _publisher(socket: Path, group: str | None) -> Iterator[zmq.Socket[bytes]]:
     endpoint(socket)  # refuses a path that is too long for subscribers
-    if socket.exists() and not socket.is_socket():
-        raise FileExistsError("a file or folder of that name is in the way")
     with (
         claim(socket, "presence publisher"),
         zmq.Context() as context,  # its own, so that closing waits for the last events

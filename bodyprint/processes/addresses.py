@@ -1,5 +1,6 @@
 """Where the sockets are, and who holds them. They live only in folders that other users cannot enter."""
 
+import errno
 import getpass
 import os
 import re
@@ -48,6 +49,8 @@ def shared_socket(sensor: str) -> Path | None:
 @contextmanager
 def claim(socket: Path, owner: str) -> Iterator[None]:
     """The sole right to bind a path: ZeroMQ itself would let a second process take it over in silence."""
+    if socket.exists() and not socket.is_socket():  # binding or leaving would delete it
+        raise FileExistsError(errno.EEXIST, "a file or folder of that name is in the way", str(socket))
     try:
         lock = FileLock(_lock_path(socket), mode=0o600).acquire(_CLAIM_PATIENCE_S)
     except Timeout:

@@ -128,6 +128,13 @@ def test_a_second_publisher_does_not_steal_the_socket(path):
             assert first.has_subscriber(wait_ms=5000)
 
 
+def test_a_file_where_the_socket_would_go_is_kept(path):
+    path.write_text("mine")
+    with pytest.raises(FileExistsError, match="in the way"), publisher(path, "capture"):
+        pass
+    assert path.read_text() == "mine"
+
+
 def test_sockets_are_kept_private(private_tmp):
     folder = channel_prefix("hall").parent
     assert folder.parent == private_tmp and folder.stat().st_mode & 0o777 == 0o700
