@@ -16,7 +16,7 @@ from bodyprint.sealing import KEY_BYTES, BrokenSeal, seal, unseal
 from capture.errors import InputError
 from fitting.model import COEFFICIENTS, SKIN_POINTS, load_model
 from matching.adaptation import keep_up
-from matching.evidence import TEMPLATE_SIZE, VARIANCES
+from matching.evidence import TEMPLATE_SIZE, are_sound
 from matching.gallery import Record, clean_name
 
 Kind = Literal["ordinary", "login"]
@@ -104,7 +104,7 @@ def for_installed_model(name: str, record: Record) -> Record:
     if record.template is not None:
         sized += [(stored.template, TEMPLATE_SIZE), *((v.coefficients, COEFFICIENTS) for v in stored.views)]
     is_whole = all(len(each) == size and np.isfinite(each).all() for each, size in sized)
-    if not (is_whole and (stored.template[VARIANCES] > 0).all()):
+    if not (is_whole and are_sound(stored.template.reshape(-1, TEMPLATE_SIZE)).all()):
         raise InputError(f"an enrolment of {name!r} is malformed")
     return record
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fitting.fit import BodyFit
 from fitting.kinematics import F32, F64
@@ -53,6 +54,11 @@ class Estimate:
     @property
     def coefficients(self) -> F64:
         return self.template[:COEFFICIENTS]
+
+
+def are_sound(templates: F32 | F64) -> NDArray[np.bool_]:
+    """For each row, whether it can be scored. One that cannot would score NaN."""
+    return np.asarray(np.isfinite(templates.sum(axis=1)) & (templates[:, VARIANCES] > 0).all(axis=1))
 
 
 def strain(fit: BodyFit) -> float:

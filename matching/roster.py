@@ -11,7 +11,7 @@ from fitting import relief
 from fitting.kinematics import F32, F64
 from fitting.model import COEFFICIENTS
 from matching.decision import Candidate
-from matching.evidence import TEMPLATE_SIZE, VARIANCES, Estimate
+from matching.evidence import TEMPLATE_SIZE, Estimate, are_sound
 from matching.scoring import Metric, either
 
 Rows = NDArray[np.intp]
@@ -88,11 +88,11 @@ class Roster:
 
 
 def _checked(names: Sequence[str], templates: F32 | F64) -> F32 | F64:
-    """A damaged template would score NaN, and its person could then be taken for a lookalike."""
+    """A damaged template would never compete, and its person could then be taken for a lookalike."""
     templates = templates.reshape(len(names), TEMPLATE_SIZE)
-    sound = np.isfinite(templates.sum(axis=1)) & (templates[:, VARIANCES] > 0).all(axis=1)
+    sound = are_sound(templates)
     if not sound.all():
-        name = names[sound.argmin()]
+        name = names[int(sound.argmin())]
         raise InputError(f"the stored template of '{name}' is damaged: remove them, and enrol them again")
     return templates
 
