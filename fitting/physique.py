@@ -5,8 +5,9 @@ axis, and its variance.
 """
 
 from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -26,10 +27,13 @@ _TALL_RELIEF = 0.015
 _ODDEST = 6.0  # standard deviations of a feature
 _WIDEST_LOG_VARIANCE = 8.0
 
+_physiques = WeakKeyDictionary[BodyFit, F64]()  # a fit joins several pools
 
-@lru_cache(maxsize=1)  # a fit often joins two pools in a row
+
 def physique_of(fit: BodyFit) -> F64:
-    return np.array(read(_weights(), features(fit), np.exp)[:2], np.float64)
+    if fit not in _physiques:
+        _physiques[fit] = np.array(read(_weights(), features(fit), np.exp)[:2], np.float64)
+    return _physiques[fit]
 
 
 def read(
