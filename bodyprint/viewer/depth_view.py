@@ -46,7 +46,7 @@ def depth_image(moment: Moment | None, mirrored: bool = False) -> Image:
 def captions(moment: Moment | None, mirrored: bool = False) -> Drawing:
     if moment is None:
         return Drawing(WIDTH, HEIGHT, [])
-    marks = [Words(22, HEIGHT - 20, "What the sensor sees", 26, bold=True)]
+    placed: list[Words] = []
     for figure in moment.figures:
         size = 44 if figure.standing.state in ("named", "unknown") else 24
         size = round(size / len(moment.figures) ** 0.4)
@@ -54,8 +54,8 @@ def captions(moment: Moment | None, mirrored: bool = False) -> Drawing:
         (x, y), reach = _crown(figure.fit.cloud), min(width_of(text, size), WIDTH) / 2
         x = min(max(WIDTH - x if mirrored else x, reach), WIDTH - reach)
         caption = Words(x, max(y - 14, size), text, size, figure.colour, "middle", True, BACKGROUND)
-        marks.append(_clear_of(marks[1:], caption))
-    return Drawing(WIDTH, HEIGHT, [*marks])
+        placed.append(_clear_of(placed, caption))
+    return Drawing(WIDTH, HEIGHT, [Words(22, HEIGHT - 20, "What the sensor sees", 26, bold=True), *placed])
 
 
 def _clear_of(others: list[Words], caption: Words) -> Words:
