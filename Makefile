@@ -1,4 +1,5 @@
-# Needs only Python 3.11+ and make: uv is installed into .tools, and builds .venv from uv.lock.
+# Needs only make and any Python 3 with venv. That installs uv into .tools, and uv finds or fetches the Python
+# in .python-version and builds .venv from uv.lock.
 PYTHON ?= python3
 UV ?= .tools/bin/uv
 BIN := .venv/bin
@@ -10,7 +11,7 @@ BENCHMARKS := fit_speed capture_speed pipeline_speed command_speed api_speed sca
 apt = { echo "Needed on Debian or Ubuntu: sudo apt-get install -y $(1)"; [ "$$(id -u)" = 0 ] && \
     apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); }
 
-.PHONY: demo view test bench lint env wheel
+.PHONY: demo view test bench lint env wheel test-wheel
 
 demo: env
 	$(BIN)/bodyprint demo
@@ -32,15 +33,21 @@ lint: env
 	$(BIN)/mypy
 
 wheel: $(UV)
-	$(UV) build --wheel
+	$(UV) build --wheel --clear
+
+# As a user gets it: outside the checkout, and with the newest libraries instead of the lock's.
+test-wheel: env wheel
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && $(UV) venv --quiet "$$folder" && \
+	    $(UV) pip install --quiet --refresh --python "$$folder" dist/*.whl && \
+	    cd "$$folder" && bin/bodyprint --version && bin/bodyprint demo --fast
 
 # --inexact keeps what the user added, such as the kinect extra. Without bytecode, commands start seconds later.
 env: $(UV)
-	$(UV) sync --locked --inexact --compile-bytecode --python $(PYTHON)
+	$(UV) sync --locked --inexact --compile-bytecode
 	@$(BIN)/python -m compileall -q bodyprint capture fitting matching
-	@$(BIN)/python -c "import cv2, open3d" || $(call apt,$(LIBRARIES))
+	@$(BIN)/python -c "import cv2, open3d" 2>/dev/null || $(call apt,$(LIBRARIES))
 
+# From another folder, since pyenv would obey .python-version here even if it lacks that Python.
 .tools/bin/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .tools || { echo "On Debian or Ubuntu: sudo apt-get install -y python3-venv"; exit 1; }
+	cd / && $(PYTHON) -m venv "$(CURDIR)/.tools" || { echo "On Debian or Ubuntu: sudo apt-get install -y python3-venv"; exit 1; }
 	.tools/bin/python -m pip install --quiet "uv>=0.14"

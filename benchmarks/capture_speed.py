@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -22,10 +21,8 @@ from training.simulator import motions
 from training.simulator.room import FRAME_RATE
 from training.simulator.sensors import AZURE_UNBINNED
 
-Item = TypeVar("Item")
 
-
-def report(name: str, work: Callable[[Item], object], items: Iterable[Item]) -> None:
+def report[Item](name: str, work: Callable[[Item], object], items: Iterable[Item]) -> None:
     times_ms = []
     for item in items:
         start = time.process_time()

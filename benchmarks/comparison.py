@@ -36,7 +36,7 @@ from training.simulator.stage import Cut
 from training.simulator.visits import Day, Visit
 
 SEED = 90
-Sample = tuple[BodyCloud, int, bool]  # a cloud, its person, and whether it is for training
+type Sample = tuple[BodyCloud, int, bool]  # a cloud, its person, and whether it is for training
 _TALL_LENS = replace(KINECT_V1_HALF, height=440, cy=220)  # the real one cannot see head to toe at 1.5 m
 
 

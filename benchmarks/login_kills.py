@@ -29,8 +29,8 @@ from matching.evidence import TEMPLATE_SIZE
 from matching.gallery import Enrolment, Gallery, Record, View
 from matching.scoring import load_metric
 
-Contents = dict[str, list[int]]  # each person's enrolments, by the number that seeds them
-Step = tuple[str, str, int]
+type Contents = dict[str, list[int]]  # each person's enrolments, by the number that seeds them
+type Step = tuple[str, str, int]
 _PEOPLE, _VIEWS, _CLOUD_BYTES = 6, 4, 30_000
 
 

@@ -81,7 +81,7 @@ class FakeKinect:
     def connected_device_count(self) -> int:
         return int(self.plugged_in)
 
-    def PyK4A(self, *_: object, **__: object) -> "FakeKinect":
+    def PyK4A(self, *_: object, **__: object) -> FakeKinect:
         return self
 
     def open(self) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fitting.kinematics import F64
 from matching import learning, triplets
 
-Labels = NDArray[np.intp]
+type Labels = NDArray[np.intp]
 _TRIPLETS = 5000
 _RIDGE = 1e-6
 

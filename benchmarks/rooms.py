@@ -23,8 +23,8 @@ from training.simulator.room import FRAME_RATE, Room
 from training.simulator.stage import aimed_camera, place
 
 Rng = np.random.Generator
-Mask = NDArray[np.bool_]
-Labelled = tuple[DepthFrame, NDArray[np.uint8]]
+type Mask = NDArray[np.bool_]
+type Labelled = tuple[DepthFrame, NDArray[np.uint8]]
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PEOPLE_IN = {
@@ -189,7 +189,7 @@ def report_simulated(count: int, rng: Rng) -> None:
             frame, truth = snapshot(situation, _LENSES[index % 3], outfits[rng.integers(len(outfits))], rng)
             masks = [image_mask(cloud) for cloud in Segmenter().step(frame)]
             best = max(masks, key=lambda mask: int((mask & truth).sum()), default=np.zeros_like(truth))
-            kept, pure = ((best & truth).sum() / max(1, whole.sum()) for whole in (truth, best))
+            kept, pure = ((best & truth).sum() / max(1, int(whole.sum())) for whole in (truth, best))
             results.append((kept > 0.5, kept > 0.9, pure > 0.8, len(masks) - (kept > 0.1)))
         print("  {:17}{:5.0%}{:6.0%}{:6.0%}{:6.2f} a frame".format(situation, *np.mean(results, axis=0)))
     meetings = [

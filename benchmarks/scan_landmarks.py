@@ -18,7 +18,7 @@ from training.population import population
 from training.scan_sets import GROUPS, TOUCHING, SimulatedScan, scan_set
 
 SEED = 51
-Method = tuple[str, str]
+type Method = tuple[str, str]
 
 
 def leave_one_out(scans: list[SimulatedScan]) -> tuple[dict[Method, Labels], dict[Method, Labels]]:

@@ -24,7 +24,7 @@ from training.simulator.stage import Figure
 
 SEED = 52
 LOST_LIMB_MM = 100
-Scanner = Callable[[Figure, np.random.Generator], RawScan]
+type Scanner = Callable[[Figure, np.random.Generator], RawScan]
 
 
 @dataclass(frozen=True, eq=False)

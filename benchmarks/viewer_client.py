@@ -3,12 +3,12 @@
 import threading
 import time
 from collections.abc import Callable
+from compression import zstd
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 import viser
-import zstandard
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 from websockets.typing import Origin, Subprotocol
@@ -84,7 +84,7 @@ class Client:
             while self.is_reading.wait():
                 data = self._socket.recv(decode=False)
                 packed = data[16 : 16 + int.from_bytes(data[8:16], "little")]
-                for message in msgspec.msgpack.decode(zstandard.decompress(packed))["messages"]:
+                for message in msgspec.msgpack.decode(zstd.decompress(packed))["messages"]:
                     self._apply(message)
 
     def _apply(self, message: dict[str, Any]) -> None:

@@ -14,7 +14,7 @@ from training.paths import ROOT
 
 _RECORDINGS = ROOT / "build" / "benchmark-recordings"
 _FAKE_SENSOR = ROOT / "tests" / "app" / "fake_sensor"
-Environment = dict[str, str]
+type Environment = dict[str, str]
 
 
 @dataclass(frozen=True)

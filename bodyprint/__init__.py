@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from matching.decision import Candidate, Decision
     from matching.gallery import Person
 
+__version__ = "0.2.0"
+
 __all__ = [
     "BodyDescription",
     "Candidate",

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
@@ -19,8 +19,7 @@ from matching.adaptation import keep_up
 from matching.evidence import TEMPLATE_SIZE, are_sound
 from matching.gallery import Record, clean_name
 
-Kind = Literal["ordinary", "login"]
-Person = TypeVar("Person")
+type Kind = Literal["ordinary", "login"]
 
 SHORTEST_PASSPHRASE = 12
 _SIGNATURE, _VERSION = b"BodyPrint export", b"\x01"
@@ -53,7 +52,9 @@ def pack(kind: Kind, people: object, passphrase: str) -> bytes:
     return data
 
 
-def unpack(kind: Kind, layout: type[dict[str, Person]], data: bytes, passphrase: str) -> dict[str, Person]:
+def unpack[Person](
+    kind: Kind, layout: type[dict[str, Person]], data: bytes, passphrase: str
+) -> dict[str, Person]:
     header = data[:_HEADER_BYTES]
     if not is_export(data):
         raise InputError("this is not a file that `bodyprint gallery export` wrote")
@@ -71,7 +72,7 @@ def unpack(kind: Kind, layout: type[dict[str, Person]], data: bytes, passphrase:
         raise InputError("the passphrase is wrong, or the export is damaged") from None
 
 
-def chosen(people: dict[str, Person], names: Sequence[str]) -> dict[str, Person]:
+def chosen[Person](people: dict[str, Person], names: Sequence[str]) -> dict[str, Person]:
     """Those who are named, or everybody."""
     if missing := [name for name in names if name not in people]:
         raise InputError(f"{missing[0]!r} is not in this export")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from fitting.scans.fit import ScanFit
     from fitting.scans.heat import Scale
 
-Colours = NDArray[np.uint8]  # red, green and blue
+type Colours = NDArray[np.uint8]  # red, green and blue
 
 
 def label_colour(label: str) -> Colours:
@@ -24,7 +24,7 @@ def region_colours() -> Colours:
     return _palette()[template_labels()]
 
 
-def heat_colours(fit: "ScanFit", scale: "Scale") -> Colours:
+def heat_colours(fit: ScanFit, scale: Scale) -> Colours:
     """By rank, since the fingers hold far more heat than all the rest."""
     ranks = fit.heat.at(scale).argsort().argsort()
     levels = np.rint(40 + 215 * ranks / ranks.max()).astype(np.uint8)

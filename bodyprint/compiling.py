@@ -47,7 +47,7 @@ def announce_compilation(share_out: bool = False) -> None:
     event.register("numba:compile", Announcer())  # type: ignore[no-untyped-call]
 
 
-def warm_up(fitter: "Fitter") -> None:
+def warm_up(fitter: Fitter) -> None:
     """For a process that runs both stages."""
     announce_compilation(share_out=True)
     warm_up_segmenter()
@@ -70,7 +70,7 @@ def warm_up_segmenter() -> list[BodyCloud]:
     return clouds
 
 
-def warm_up_fitter(fitter: "Fitter") -> None:
+def warm_up_fitter(fitter: Fitter) -> None:
     """On a bundled person cut out roughly, which needs no segmenter."""
     (frame,) = _bundled_frames(1)
     depth, (rows, columns) = frame.depth_mm, frame.depth_mm.shape

@@ -115,7 +115,7 @@ class MqttTable(Table, frozen=True):
         if self.password_file and not self.username:
             raise ValueError("password_file needs a username")
 
-    def with_files_in(self, folder: Path) -> "MqttTable":
+    def with_files_in(self, folder: Path) -> MqttTable:
         files = {"ca_file": self.ca_file, "password_file": self.password_file}
         return replace(self, **{key: str(folder / file) for key, file in files.items() if file})
 

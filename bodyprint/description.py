@@ -28,10 +28,10 @@ class BodyDescription:
     shape: NDArray[np.floating]
     bodyprint: NDArray[np.floating]
     measurements_mm: dict[str, float]
-    _fit: "BodyFit | ScanFit"
+    _fit: BodyFit | ScanFit
 
     @property
-    def scan(self) -> "ScanFit | None":
+    def scan(self) -> ScanFit | None:
         """For a scan: its cleaned mesh, heat function and landmarks."""
         return None if isinstance(self._fit, BodyFit) else self._fit
 
@@ -52,7 +52,7 @@ class BodyDescription:
         return self._fit.cloud.points() if isinstance(self._fit, BodyFit) else self._fit.scan.vertices
 
 
-def describe(evidence: Evidence, matcher: Matcher, scan: "ScanFit | None" = None) -> BodyDescription:
+def describe(evidence: Evidence, matcher: Matcher, scan: ScanFit | None = None) -> BodyDescription:
     """A scan is measured from its own fit, and only its bodyprint comes from the evidence."""
     assert evidence.best_fit is not None
     fit, shape = (scan, scan.shape) if scan else (evidence.best_fit, evidence.shape)

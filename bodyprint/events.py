@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-EventKind = Literal["arrived", "identified", "unknown", "hint", "left"]
+type EventKind = Literal["arrived", "identified", "unknown", "hint", "left"]
 
 
 class Event(msgspec.Struct, frozen=True, omit_defaults=True):

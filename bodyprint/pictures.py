@@ -31,7 +31,7 @@ _SIDES = {
 _MARGIN, _LINE = 0.42, 0.062  # metres, for the labels beside a body
 
 
-def draw_landmarks(path: Path, fit: "ScanFit") -> None:
+def draw_landmarks(path: Path, fit: ScanFit) -> None:
     """The autodiffusion function and its labelled peaks, at each scale, from the front and the back."""
     figure = Figure((16, 11), layout="tight")
     vertices, normals = upright(fit.scan.vertices, fit.pose), fit.scan.normals @ upright_axes(fit.pose)
@@ -81,7 +81,7 @@ def _frame(axes: Axes, title: str) -> None:
     axes.axis("off")
 
 
-def _draw_labels(axes: Axes, vertices: F64, landmarks: list["Landmark"], facing: NDArray[np.bool_]) -> None:
+def _draw_labels(axes: Axes, vertices: F64, landmarks: list[Landmark], facing: NDArray[np.bool_]) -> None:
     """One name for each label and side, in a column on whichever side of the body is nearer."""
     groups: dict[tuple[str | None, str], list[F64]] = {}
     for each in landmarks:

@@ -47,7 +47,7 @@ class Announcement(msgspec.Struct, frozen=True):
 class Presence:
     """Never blocks. Use it from one thread."""
 
-    def __init__(self, local: zmq.Socket[bytes], broker: "_Broker | None") -> None:
+    def __init__(self, local: zmq.Socket[bytes], broker: _Broker | None) -> None:
         self._local, self._broker, self._host = local, broker, sockets.gethostname()
         self._names: dict[tuple[str, int], str] = {}
 

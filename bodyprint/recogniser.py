@@ -146,7 +146,7 @@ class Recogniser:
 
     def watch(
         self, source: Path | str = LIVE_SOURCE, options: SourceOptions = _PLAIN, *, speed: float | None = None
-    ) -> Generator[Event | Summary, None, None]:
+    ) -> Generator[Event | Summary]:
         """Runs the three processes and yields everybody's events, then a summary. Closing it stops them.
 
         A recording plays flat out, or at `speed` times its own pace.

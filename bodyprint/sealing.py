@@ -1,7 +1,6 @@
 """Authenticated encryption of typed records: AES-256-GCM over MessagePack."""
 
 import secrets
-from typing import TypeVar
 
 import msgspec
 from cryptography.exceptions import InvalidTag
@@ -9,8 +8,6 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 KEY_BYTES = 32
 _NONCE_BYTES = 12
-
-Sealed = TypeVar("Sealed")
 
 
 class BrokenSeal(Exception):
@@ -23,7 +20,7 @@ def seal(value: object, key: bytes, context: bytes) -> bytes:
     return nonce + AESGCM(key).encrypt(nonce, msgspec.msgpack.encode(value), context)
 
 
-def unseal(data: bytes, kind: type[Sealed], key: bytes, context: bytes) -> Sealed:
+def unseal[Sealed](data: bytes, kind: type[Sealed], key: bytes, context: bytes) -> Sealed:
     try:
         plain = AESGCM(key).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], context)
         return msgspec.msgpack.decode(plain, type=kind)

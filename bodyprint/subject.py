@@ -24,7 +24,7 @@ from matching.verdict import NOBODY
 if TYPE_CHECKING:
     from fitting.scans.fit import ScanFit
 
-Progress = Callable[[int, int | None, str | None], None]
+type Progress = Callable[[int, int | None, str | None], None]
 """Called after each frame with the work done, the work in all if that is known, and advice for the person."""
 
 _RIVALS = 4
@@ -53,7 +53,7 @@ class Subject:
     evidence: Evidence
     rivals: list[Evidence]
     absence: str | None = None
-    scan: "ScanFit | None" = None
+    scan: ScanFit | None = None
 
     def explained(self, decision: Decision) -> Decision:
         return replace(decision, reason=self.absence) if self.absence else decision

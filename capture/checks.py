@@ -50,7 +50,7 @@ def check_pyk4a() -> Check:
     try:
         importlib.import_module("pyk4a")
     except ImportError as error:
-        return Check("pyk4a", False, str(error), "Install libk4a, then run: pip install pyk4a")
+        return Check("pyk4a", False, str(error), "Install libk4a, then BodyPrint with its `kinect` extra.")
     return Check("pyk4a", True, "installed")
 
 

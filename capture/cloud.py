@@ -58,7 +58,7 @@ class BodyCloud:
         """The mean of `points()`."""
         return np.asarray(np.ascontiguousarray(self.points().T).mean(axis=1, dtype=np.float64))
 
-    def share_unmoved_since(self, earlier: "BodyCloud") -> float:
+    def share_unmoved_since(self, earlier: BodyCloud) -> float:
         """How much of the larger of two clouds of one lens lies where it lay."""
         (columns, rows), before = np.subtract(self.origin, earlier.origin), earlier.depth_mm
         before = before[max(rows, 0) :, max(columns, 0) :]
@@ -84,7 +84,7 @@ class BodyCloud:
         return _SIGNATURE + _VERSION + pack(stored)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "BodyCloud":
+    def from_bytes(cls, data: bytes) -> BodyCloud:
         """The inverse of `to_bytes`. Raises InputError for anything else."""
         if data[:3] != _SIGNATURE:
             raise InputError("This is not a stored body cloud.")

@@ -1,9 +1,15 @@
 """Bytes for frames and clouds. Depth is compressed losslessly: differences, zigzag, byte planes, zstd."""
 
+from compression import zstd
+
 import msgspec
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
+
+_FAST_AND_CHECKED: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 
 
 def pack(message: msgspec.Struct) -> bytes:
@@ -12,16 +18,20 @@ def pack(message: msgspec.Struct) -> bytes:
 
 
 def compress(data: bytes) -> bytes:
-    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(data)
+    return zstd.compress(data, options=_FAST_AND_CHECKED)
 
 
 def decompress(data: bytes, size: int) -> NDArray[np.uint8]:
     """Raises ValueError unless `data` is intact and holds exactly `size` bytes."""
     try:
-        if zstandard.frame_content_size(data) != size:
+        if zstd.get_frame_info(data).decompressed_size != size:
             raise ValueError("the pixel data has the wrong length")
-        return np.frombuffer(zstandard.ZstdDecompressor().decompress(data), np.uint8)
-    except zstandard.ZstdError as error:
+        frame = zstd.ZstdDecompressor()  # of one frame, so that others behind it cannot swell
+        pixels = frame.decompress(data, size + 1)
+        if not frame.eof:
+            raise zstd.ZstdError("it is cut short")
+        return np.frombuffer(pixels, np.uint8)
+    except zstd.ZstdError as error:
         raise ValueError(f"the pixel data is damaged ({error})") from error
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from capture.lens import Lens
 
-Vector = tuple[float, float, float]
+type Vector = tuple[float, float, float]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from capture.limits import size_problem
 
-Floats = NDArray[np.floating]
+type Floats = NDArray[np.floating]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from mcap.writer import Writer
 
 from capture.codec import decode_depth, encode_depth, pack
 from capture.errors import InputError
+from capture.files import exists
 from capture.frame import DepthFrame, Vector, is_unit
 from capture.lens import Lens
 
@@ -65,7 +66,7 @@ class RecordingWriter:
         try:
             if self.path.is_dir():
                 raise InputError(f"{self.path} is a folder. Choose another name.")
-            if self.path.exists() and not overwrite:
+            if exists(self.path) and not overwrite:
                 raise InputError(f"{self.path} already exists. Choose another name, or add --overwrite.")
             if not self.path.parent.is_dir():
                 raise InputError(f"The folder {self.path.parent} does not exist. Create it first.")

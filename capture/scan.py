@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from capture.codec import compress, decompress, pack
 from capture.errors import InputError
 
-Points = NDArray[np.float64]
-Faces = NDArray[np.int32]
-Mask = NDArray[np.bool_]
+type Points = NDArray[np.float64]
+type Faces = NDArray[np.int32]
+type Mask = NDArray[np.bool_]
 
 VERTICES = 15_000  # what a larger mesh is decimated to
 _SIGNATURE = b"BPS"
@@ -54,7 +54,7 @@ class BodyScan:
         return _SIGNATURE + _VERSION + pack(stored)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "BodyScan":
+    def from_bytes(cls, data: bytes) -> BodyScan:
         """The inverse of `to_bytes`. Raises InputError for anything else."""
         if not is_stored_scan(data):
             raise InputError("This is not a stored body scan.")

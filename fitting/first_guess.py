@@ -25,14 +25,14 @@ class Guess:
     def doubt(self) -> float:
         return float(np.sort(self.errors)[len(self.errors) // 2])
 
-    def turned_round(self) -> "Guess":
+    def turned_round(self) -> Guess:
         """The same outline facing the other way: front and back are what the network mixes up most."""
         errors = self.errors[OTHER_SIDE_KEYPOINTS] * _DOUBT_WHEN_TURNED
         return Guess(
             self.keypoints[OTHER_SIDE_KEYPOINTS], errors, self.region_logits[OTHER_SIDE_REGIONS], self.clutter
         )
 
-    def carried_to(self, view: View, keypoints: F64) -> "Guess":
+    def carried_to(self, view: View, keypoints: F64) -> Guess:
         """For a moment later. A view follows the body's centre, so its cells still show much the same."""
         return Guess(keypoints, self.errors, self.region_logits, self.clutter & view.filled)
 

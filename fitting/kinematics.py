@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from capture.compiled import fast_helper, fast_kernel
 from fitting.skeleton import ANGLE_AXES, ANGLE_JOINTS, PARENTS
 
-F32 = NDArray[np.float32]
-F64 = NDArray[np.float64]
-Ints = NDArray[np.int32]
+type F32 = NDArray[np.float32]
+type F64 = NDArray[np.float64]
+type Ints = NDArray[np.int32]
 
 
 @fast_helper

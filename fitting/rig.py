@@ -25,7 +25,7 @@ class Rig:
         return skinning | {"landmark_names": np.array(names), "landmarks": np.array(indices)}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Any]) -> "Rig":
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> Rig:
         landmarks = dict(zip(arrays["landmark_names"].tolist(), arrays["landmarks"].tolist(), strict=True))
         return cls(arrays["faces"], arrays["bones"], arrays["weights"], landmarks)
 
@@ -63,5 +63,4 @@ class Body:
 
 
 def unit(vectors: F32) -> F32:
-    units: F32 = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
-    return units
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))

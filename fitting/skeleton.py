@@ -11,7 +11,7 @@ from math import cos, radians, sin
 import numpy as np
 from numpy.typing import NDArray
 
-Axis = tuple[float, float, float]
+type Axis = tuple[float, float, float]
 
 REST_ARM_ABDUCTION = radians(40)
 REST_ELBOW_FLEXION = radians(40)
@@ -64,7 +64,7 @@ class Angle:
     lowest_deg: float
     highest_deg: float
 
-    def on(self, side: str) -> "Angle":
+    def on(self, side: str) -> Angle:
         x, y, z = self.axis
         axis = (x, y, z) if side == "left" else (x, -y, -z)
         return Angle(f"{side}_{self.joint}", self.motion, axis, self.lowest_deg, self.highest_deg)

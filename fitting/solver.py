@@ -44,7 +44,7 @@ class Stage:
 
 
 # A Solution's `explained`, `residual`, `trespass` and, of a depth view, `relief`.
-Scores = tuple[float, float, float] | tuple[float, float, float, F32]
+type Scores = tuple[float, float, float] | tuple[float, float, float, F32]
 
 
 class Pairing(Protocol):
@@ -72,7 +72,7 @@ class Problem:
     sensor_height: float | None
 
     @classmethod
-    def of(cls, view: View, guess: Guess, sensor_height: float | None) -> "Problem":
+    def of(cls, view: View, guess: Guess, sensor_height: float | None) -> Problem:
         return cls(guess, gather_targets(view, guess), view.up, sensor_height)
 
     def pair(

@@ -28,7 +28,7 @@ class Terms(NamedTuple):
     on_outline: F32  # 1 where the sensor's swelling of outlines applies
 
     @classmethod
-    def with_room(cls, size: int) -> "Terms":
+    def with_room(cls, size: int) -> Terms:
         columns = np.empty((3, size), np.float32)
         return cls(np.empty(size, np.int32), np.empty((size, 3), np.float32), *columns)
 

@@ -52,7 +52,7 @@ class Record:
     relief: bytes | None = None
 
     @classmethod
-    def of(cls, enrolment: Enrolment, enrolled_at: str) -> "Record":
+    def of(cls, enrolment: Enrolment, enrolled_at: str) -> Record:
         views = tuple((view.cloud, _to_blob(view.coefficients, 1)) for view in enrolment.views)
         relief = None if enrolment.relief is None else _to_blob(enrolment.relief, 1)
         return cls(enrolled_at, enrolment.model_id, _to_blob(enrolment.template, 1), views, relief)
@@ -62,7 +62,7 @@ class Record:
         relief = _from_blob(self.relief) if self.relief else None
         return Enrolment(_from_blob(self.template or b""), views, self.model_id, relief)
 
-    def is_among(self, others: Iterable["Record"]) -> bool:
+    def is_among(self, others: Iterable[Record]) -> bool:
         """By its clouds, which a refit leaves alone."""
         clouds = {cloud for cloud, _ in self.views}
         return any(cloud in clouds for other in others for cloud, _ in other.views)

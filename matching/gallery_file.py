@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from capture.errors import InputError
+from capture.files import exists
 
 SCHEMA_VERSION = 1
 _BUSY_TIMEOUT_S = 30
@@ -50,7 +51,7 @@ GALLERY = Schema("gallery", b"BdyP", SCHEMA_VERSION, _TABLES, _NEW_REVISION)
 def reading(path: Path, schema: Schema = GALLERY) -> Iterator[sqlite3.Connection]:
     """One consistent view of the gallery. A missing one reads as empty, and is not created."""
     with _explained(path, schema):
-        if path.exists():
+        if exists(path):
             with _connect(path) as database:
                 database.execute("BEGIN")
                 if _has_schema(database, path, schema):
@@ -65,7 +66,7 @@ def reading(path: Path, schema: Schema = GALLERY) -> Iterator[sqlite3.Connection
 def writing(path: Path, schema: Schema = GALLERY) -> Iterator[sqlite3.Connection]:
     """One transaction, which is rolled back if the block raises."""
     with _explained(path, schema):
-        if not path.exists():
+        if not exists(path):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
         with _connect(path) as database:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fitting.kinematics import F64
 
-Hits = NDArray[np.bool_]
+type Hits = NDArray[np.bool_]
 RECALLS = np.linspace(0.05, 1, 20)
 _E_MEASURE_RESULTS = 32
 

@@ -14,8 +14,8 @@ from matching.decision import Candidate
 from matching.evidence import TEMPLATE_SIZE, Estimate, are_sound
 from matching.scoring import Metric, either
 
-Rows = NDArray[np.intp]
-Reliefs = Callable[[str], Sequence[F32]]
+type Rows = NDArray[np.intp]
+type Reliefs = Callable[[str], Sequence[F32]]
 """The reliefs of one person's enrolments. They are large, so only the contenders' are asked for."""
 
 _SHORTLIST = 256  # enrolments that get the full score

@@ -47,7 +47,7 @@ class Metric:
         beyond_table = max(0.0, self.log_rates[0] - log_rate)
         return float(np.interp(log_rate, self.log_rates, self.thresholds) + beyond_table)
 
-    def with_projection(self, projection: F32 | F64 | None) -> "Metric":
+    def with_projection(self, projection: F32 | F64 | None) -> Metric:
         if projection is None:
             return self
         return replace(self, same_outfit=replace(self.same_outfit, projection=projection.astype(np.float64)))

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fitting.kinematics import F64
 
-Triplets = NDArray[np.intp]  # (n, 3)
+type Triplets = NDArray[np.intp]  # (n, 3)
 
 
 def from_identities(

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import settings
 from bodyprint.threads import use_one_thread
 
 use_one_thread()
+os.environ["PYTHONWARNINGS"] = "error::DeprecationWarning"  # in child processes too
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from training.guess_frames import EMPTY
 from training.simulator.sensors import blotches
 
-Image = NDArray[np.uint8]
+type Image = NDArray[np.uint8]
 _FAR = 255
 _SAME_SURFACE = 9  # encoded depth steps
 

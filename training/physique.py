@@ -30,7 +30,7 @@ _NEAREST = 4.0
 _FALSE_MATCHES = 1e-3
 _JUDGED = COEFFICIENTS + PHYSIQUE_SIZE  # later outputs serve training alone
 
-Weights = dict[str, Tensor]
+type Weights = dict[str, Tensor]
 
 
 def train() -> None:
@@ -110,7 +110,7 @@ def _losses(weights: Weights, inputs: Tensor, truths: Tensor, dropout: float) ->
     errors = (truths - corrected[..., :SHAPE_SIZE]) @ weights["whitening"] * log_scales.exp()
     surprise = (_FREEDOM + SHAPE_SIZE) / 2 * torch.log1p(errors.square().sum(dim=-1) / _FREEDOM)
     shape = (surprise - log_scales.sum(dim=-1)).mean() - torch.slogdet(weights["whitening"])[1]
-    return torch.stack(list(map(_matching_loss, values, variances))).mean(), shape
+    return torch.stack(list(map(_matching_loss, values, variances, strict=True))).mean(), shape
 
 
 def _matching_loss(values: Tensor, variances: Tensor) -> Tensor:

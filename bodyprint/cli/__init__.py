@@ -3,9 +3,11 @@
 import io
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
+from bodyprint import __version__
 from bodyprint.cli import (
     doctor,
     evaluation,
@@ -59,6 +61,21 @@ gallery.command("export")(transfer.export)
 gallery.command("import")(transfer.import_)
 app.add_typer(gallery, name="gallery")
 app.add_typer(login.app, name="login")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"bodyprint {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -18,20 +18,18 @@ if TYPE_CHECKING:
     from bodyprint.recogniser import Recogniser
     from bodyprint.subject import Progress
 
-Result = TypeVar("Result")
-Item = TypeVar("Item")  # a source, or something whose text is one
-Work = Callable[[Item, "Progress | None"], Iterable[Result]]
+type Work[Item, Result] = Callable[[Item, Progress | None], Iterable[Result]]  # an item's text is its source
 
 
 @cache
-def recogniser(gallery: Path | None, zone: str | None, stranger_rate: float = STRANGER_RATE) -> "Recogniser":
+def recogniser(gallery: Path | None, zone: str | None, stranger_rate: float = STRANGER_RATE) -> Recogniser:
     """One for each process, however many sources it works on."""
     from bodyprint.recogniser import Recogniser
 
     return Recogniser(gallery, stranger_rate=stranger_rate, zone=zone_from(zone))
 
 
-def each_result(
+def each_result[Item, Result](
     title: str, sources: list[Item], work: Work[Item, Result], jobs: int, as_json: bool
 ) -> Iterator[tuple[str, Result]]:
     """Yields (source, result). Failures are reported as they come, and set the exit status at the end."""
@@ -79,8 +77,8 @@ def export_stems(
     return {source: out / stem for stem, source in owners.items()}
 
 
-def _outcomes(
-    sources: list[Item], work: Work[Item, Result], jobs: int, progress: "Progress"
+def _outcomes[Item, Result](
+    sources: list[Item], work: Work[Item, Result], jobs: int, progress: Progress
 ) -> Iterator[Iterable[Result | Exception]]:
     if min(jobs, len(sources)) == 1:
         yield from (_attempt(work, source, progress if len(sources) == 1 else None) for source in sources)
@@ -95,8 +93,8 @@ def _outcomes(
     yield from Parallel(min(jobs, len(sources)), return_as="generator")(map(delayed(whole), sources))
 
 
-def _attempt(
-    work: Work[Item, Result], source: Item, progress: "Progress | None"
+def _attempt[Item, Result](
+    work: Work[Item, Result], source: Item, progress: Progress | None
 ) -> Iterator[Result | Exception]:
     try:
         yield from work(source, progress)

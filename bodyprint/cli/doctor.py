@@ -27,7 +27,7 @@ _SETTLING_FRAMES = 10  # a sensor's first frames come before its IMU's first sam
 def doctor(
     source: OneSource = LIVE_SOURCE,
     *,
-    options: "SourceOptions",
+    options: SourceOptions,
     gallery: GalleryPath = None,
     root: Root = SYSTEM,
     as_json: AsJson = False,
@@ -60,7 +60,7 @@ def doctor(
         raise typer.Exit(UNAVAILABLE)
 
 
-def _check_login(layout: "Layout") -> list["Check"]:
+def _check_login(layout: Layout) -> list[Check]:
     from dataclasses import replace
 
     from bodyprint.login import client, protocol
@@ -79,7 +79,7 @@ def _check_login(layout: "Layout") -> list["Check"]:
     return checks + [replace(check, name=f"login service, {check.name}") for check in theirs]
 
 
-def _check_gallery(path: Path) -> "Check":
+def _check_gallery(path: Path) -> Check:
     from capture.checks import Check
     from matching.gallery import Gallery
 
@@ -96,7 +96,7 @@ def _check_gallery(path: Path) -> "Check":
     return Check("gallery", True, f"{len(people) or 'nobody'} enrolled in {path}")
 
 
-def _check_placement(source: str, options: "SourceOptions") -> "Check":
+def _check_placement(source: str, options: SourceOptions) -> Check:
     from itertools import islice
 
     from bodyprint.compiling import announce_compilation

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def evaluate(
     manifest: Annotated[Path, Argument(metavar="MANIFEST", help="A CSV of source, person and role.")],
     *,
-    options: "SourceOptions",
+    options: SourceOptions,
     frames: Annotated[
         Literal["first", "middle", "all"],
         Option(help="Which frames of each probe to use. A scan is one frame."),

@@ -177,7 +177,7 @@ def report(
             tell(f"warning: {account.account}: {remark}")
 
 
-def diagnose(layout: "Layout") -> tuple["ServiceStatus | None", list[str]]:
+def diagnose(layout: Layout) -> tuple[ServiceStatus | None, list[str]]:
     from bodyprint.login import client, protocol, readiness
 
     try:
@@ -193,7 +193,7 @@ def diagnose(layout: "Layout") -> tuple["ServiceStatus | None", list[str]]:
     ]
 
 
-def _account_text(account: "AccountStatus") -> str:
+def _account_text(account: AccountStatus) -> str:
     if account.consent_expires is None:
         return f"{account.account}: unreadable"
     text = f"{account.account}: {plural(account.outfits, 'outfit')}, consent until {account.consent_expires}"
@@ -201,7 +201,7 @@ def _account_text(account: "AccountStatus") -> str:
     return text + (f"; warning: {account.warning}" if account.warning else "")
 
 
-def _ask_for_consent(layout: "Layout", account: str, days: int | None) -> str:
+def _ask_for_consent(layout: Layout, account: str, days: int | None) -> str:
     tell(_NOTICE.format(account=account, days=days or layout.load_config().privacy.consent_days))
     confirm(f"Has {account} read this and agreed?", "say how the person agreed, with --consent")
     return "agreed in person to the notice on the screen"

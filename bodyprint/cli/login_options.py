@@ -24,7 +24,7 @@ Yes = Annotated[bool, Option("--yes", help="Do not ask for confirmation.")]
 SYSTEM = Path("/")
 
 
-def layout_at(root: Path) -> "Layout":
+def layout_at(root: Path) -> Layout:
     if sys.platform != "linux":
         raise InputError("office login needs Linux")
     from bodyprint.login.layout import Layout
@@ -41,7 +41,7 @@ def confirm(question: str, otherwise: str) -> None:
     typer.confirm(question, abort=True, err=True)
 
 
-def pass_rate_text(rate: "PassRate") -> str:
+def pass_rate_text(rate: PassRate) -> str:
     text = f"{rate.account}: no logins yet"
     if rate.pass_rate is not None:
         text = (

@@ -162,7 +162,7 @@ def serve(
         Service(layout, key).run(Event())
 
 
-def _installed(layout: "Layout", services: list[str]) -> list[str]:
+def _installed(layout: Layout, services: list[str]) -> list[str]:
     from bodyprint.login import installation, pam_stack
 
     if not (present := [policy.service for policy in pam_stack.policies(layout)]):
@@ -170,7 +170,7 @@ def _installed(layout: "Layout", services: list[str]) -> list[str]:
     return installation.installed(present, services)
 
 
-def _show_rates(layout: "Layout", members: list[str]) -> None:
+def _show_rates(layout: Layout, members: list[str]) -> None:
     from bodyprint.login import client, protocol
     from bodyprint.login.error_rates import load_error_rates
 
@@ -182,7 +182,7 @@ def _show_rates(layout: "Layout", members: list[str]) -> None:
     )
 
 
-def _carry_out(layout: "Layout", changes: list["Change"], dry_run: bool) -> None:
+def _carry_out(layout: Layout, changes: list[Change], dry_run: bool) -> None:
     from bodyprint.login import pam_stack, readiness
     from bodyprint.login.changes import carry_out
 

@@ -23,7 +23,7 @@ ConfigFile = Annotated[Path, Option("--config", metavar="FILE", help="The TOML f
 def relay(
     source: OneSource = LIVE_SOURCE,
     *,
-    options: "SourceOptions",
+    options: SourceOptions,
     config: ConfigFile,
     fast: Fast = False,
     speed: Speed = None,

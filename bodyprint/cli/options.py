@@ -1,8 +1,9 @@
-"""Arguments and options that several commands share."""
+"""Arguments and options that several commands share. Typer cannot see through a `type` statement."""
 
 import functools
 import inspect
 import math
+from annotationlib import Format
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -60,7 +61,7 @@ def _numbers(text: str, option: str, layout: str) -> tuple[float, float, float, 
     return a, b, c, d
 
 
-def zone_from(text: str | None) -> "Zone":
+def zone_from(text: str | None) -> Zone:
     from capture.zone import Zone
 
     return Zone() if text is None else Zone(*_numbers(text, "--zone", "near,far,left,right"))
@@ -88,7 +89,7 @@ def _source_options(
     depth_mode: Annotated[
         str | None, Option(metavar="MODE", help="The live sensor's: {N,W}FOV_UNBINNED or {N,W}FOV_2X2BINNED.")
     ] = None,
-) -> "SourceOptions":
+) -> SourceOptions:
     from capture.sources import SourceOptions
 
     camera = None if intrinsics is None else _numbers(intrinsics, "--intrinsics", "fx,fy,cx,cy")
@@ -103,8 +104,11 @@ def _source_options(
 
 def reads_sources(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the options of `_source_options`, and hands it their result as `options`."""
-    shared = inspect.signature(_source_options).parameters
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
+    shared, given = (  # SourceOptions is imported only for type checking
+        inspect.signature(each, annotation_format=Format.FORWARDREF).parameters
+        for each in (_source_options, command)
+    )
+    own = [each for each in given.values() if each.name != "options"]
 
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:

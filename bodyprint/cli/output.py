@@ -30,7 +30,7 @@ def plural(count: int, noun: str) -> str:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator["Progress"]:
+def progress_bar(title: str) -> Iterator[Progress]:
     """A bar on a terminal. Elsewhere only the advice for the person is printed, as it changes."""
     if not sys.stderr.isatty():
         said = None

@@ -32,7 +32,7 @@ def enroll(
     name: Name,
     sources: SourcesOrLive = None,
     *,
-    options: "SourceOptions",
+    options: SourceOptions,
     gallery: GalleryPath = None,
     zone: ZoneText = None,
     train: Annotated[bool, typer.Option(help="Adapt the metric to the new views.")] = True,
@@ -69,7 +69,7 @@ def enroll(
 def identify(
     sources: SourcesOrScans,
     *,
-    options: "SourceOptions",
+    options: SourceOptions,
     gallery: GalleryPath = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Candidates to list.")] = TOP_CANDIDATES,
     stranger_rate: StrangerRate = STRANGER_RATE,
@@ -99,7 +99,7 @@ def verify(
     name: Name,
     source: SourceOrScan = LIVE_SOURCE,
     *,
-    options: "SourceOptions",
+    options: SourceOptions,
     gallery: GalleryPath = None,
     stranger_rate: StrangerRate = STRANGER_RATE,
     zone: ZoneText = None,
@@ -155,7 +155,7 @@ def train(
     emit(as_json, {"views": views}, f"Learned from {plural(views, 'view')}.")
 
 
-def _show(as_json: bool, source: str, decision: "Decision") -> None:
+def _show(as_json: bool, source: str, decision: Decision) -> None:
     verdict = decision.name if decision.decision == "match" else f"{decision.decision}: {decision.reason}"
     scores = ", ".join(f"{candidate.name} {candidate.score:.1f}" for candidate in decision.candidates)
     text = f"{source}: {verdict}" + (f"  (scores: {scores})" if scores else "")

@@ -76,7 +76,7 @@ def demo(
 def run(
     source: OneSource = LIVE_SOURCE,
     *,
-    options: "SourceOptions",
+    options: SourceOptions,
     fast: Fast = False,
     speed: Speed = None,
     loop: Loop = False,
@@ -114,7 +114,7 @@ def replay(
         str | None, Argument(metavar="SOURCE", help="A recording.  [default: the demo's, with its people]")
     ] = None,
     *,
-    options: "SourceOptions",
+    options: SourceOptions,
     video: Annotated[
         Path | None, Option(metavar="FILE", help="The annotated .mp4, .mkv or .mov to write.")
     ] = None,
@@ -157,7 +157,7 @@ def replay(
 def capture(
     source: OneSource = LIVE_SOURCE,
     *,
-    options: "SourceOptions",
+    options: SourceOptions,
     fast: Fast = False,
     speed: Speed = None,
     loop: Loop = False,
@@ -202,8 +202,8 @@ def matcher(
 
 def _present(
     source: str | None,
-    options: "SourceOptions",
-    settings: "Settings",
+    options: SourceOptions,
+    settings: Settings,
     port: int | None,
     no_browser: bool,
     as_json: bool,

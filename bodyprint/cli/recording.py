@@ -20,7 +20,7 @@ def record(
     out: Annotated[Path, Argument(metavar="OUT", help="The .mcap file to write.")],
     source: OneSource = LIVE_SOURCE,
     *,
-    options: "SourceOptions",
+    options: SourceOptions,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace OUT if it exists.")] = False,
     as_json: AsJson = False,
 ) -> None:

@@ -33,7 +33,7 @@ def chosen_speed(fast: bool, speed: float | None) -> float | None:
     return None if fast else speed or 1.0
 
 
-def supervise(job: "Job", as_json: bool, folder: Path | None = None) -> None:
+def supervise(job: Job, as_json: bool, folder: Path | None = None) -> None:
     from bodyprint.processes.supervisor import Supervisor
     from capture.sources import is_live
 
@@ -45,10 +45,10 @@ def supervise(job: "Job", as_json: bool, folder: Path | None = None) -> None:
 
 
 def show(
-    news: Iterable["Report | Event"],
-    tally: "Tally",
+    news: Iterable[Report | Event],
+    tally: Tally,
     as_json: bool,
-    publish: Callable[["Event"], None] | None = None,
+    publish: Callable[[Event], None] | None = None,
 ) -> bool:
     """Prints the events and then the summary. Returns False after Ctrl-C. A hub has them published too."""
     from bodyprint.events import Event
@@ -79,7 +79,7 @@ def show(
     return finished
 
 
-def _event_text(event: "Event") -> str:
+def _event_text(event: Event) -> str:
     score = None if event.score is None else f"(score {event.score:.1f})"
     details = " ".join(part for part in (event.name, event.reason, score) if part)
     return f"{event.time_s:8.2f} s  track {event.track:<3} {event.event:11} {details}".rstrip()

@@ -40,7 +40,7 @@ def require_view(view: bool, **options: object) -> None:
 
 
 @contextmanager
-def exhibition(view: bool, port: int | None, no_browser: bool, count: int) -> Iterator[list["Exhibit"]]:
+def exhibition(view: bool, port: int | None, no_browser: bool, count: int) -> Iterator[list[Exhibit]]:
     """With `view`, shows what the block adds to the list, even if some sources were bad."""
     require_view(view, port=port, no_browser=no_browser)
     exhibits: list[Exhibit] = []

@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +10,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from bodyprint import __version__
 from bodyprint.evaluation.manifest import Entry
 from bodyprint.subject import Subject, find_subject
 from capture.sources import SourceOptions, is_scan, open_source
@@ -24,7 +24,7 @@ from fitting.upright import upright
 from matching.enrolment import gallery_rows
 from matching.evidence import Estimate, Evidence
 
-Frames = Literal["first", "middle", "all"]
+type Frames = Literal["first", "middle", "all"]
 _ARRAYS = ("templates", "reliefs", "views", "seen", "fitted")
 _INSTANT_S = 0.001
 _OUTLINE_POINTS = 7  # every so-manyth vertex is enough to draw a fit
@@ -54,7 +54,7 @@ def read_entry(
     path = cache_folder / f"{_fingerprint(entry.source, frames, options, zone, enrolling)}.npz"
     try:
         return _load(path)
-    except (OSError, EOFError, ValueError, KeyError, BadZipFile):  # not cached yet, or cut short
+    except OSError, EOFError, ValueError, KeyError, BadZipFile:  # not cached yet, or cut short
         reading = _read(entry.source, frames, options, zone, enrolling)
     cache_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     _save(path, reading)
@@ -117,9 +117,7 @@ def _fingerprint(source: Path, *settings: object) -> str:
     state = [
         (str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()
     ]
-    return hashlib.sha256(
-        repr((version("bodyprint"), load_model().id, state, settings)).encode()
-    ).hexdigest()[:32]
+    return hashlib.sha256(repr((__version__, load_model().id, state, settings)).encode()).hexdigest()[:32]
 
 
 def _save(path: Path, reading: Reading | None) -> None:

@@ -101,7 +101,7 @@ Each probe is also tried as a stranger, with its own person taken out of the gal
 <div class="cases">{"".join(_worst_cases(evaluation))}</div></html>"""
 
 
-def _plots(evaluation: Evaluation) -> "Figure":
+def _plots(evaluation: Evaluation) -> Figure:
     from matplotlib.figure import Figure
 
     figure, curves = Figure((11, 7), layout="constrained"), evaluation.curves
@@ -145,7 +145,7 @@ def _worst_cases(evaluation: Evaluation) -> list[str]:
     return cases
 
 
-def _drawing(reading: Reading) -> "Figure":
+def _drawing(reading: Reading) -> Figure:
     from matplotlib.figure import Figure
 
     figure = Figure((2.6, 2.8))
@@ -158,7 +158,7 @@ def _drawing(reading: Reading) -> "Figure":
     return figure
 
 
-def _image(figure: "Figure", description: str) -> str:
+def _image(figure: Figure, description: str) -> str:
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=100)
     return (

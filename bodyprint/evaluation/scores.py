@@ -20,7 +20,7 @@ from matching.roster import Roster
 from matching.scoring import Metric, load_metric
 from matching.triplets import measurement_distances
 
-Row = tuple[Entry, Reading | None]
+type Row = tuple[Entry, Reading | None]
 _RESAMPLES = 400
 
 
@@ -126,7 +126,7 @@ def _equal_error(scores: F64, genuine: retrieval.Hits, weights: F64) -> float:
 
 
 def _all_against_all(
-    probes: list[Row], truth: NDArray[np.str_], metric: Metric, tally: "_Tally"
+    probes: list[Row], truth: NDArray[np.str_], metric: Metric, tally: _Tally
 ) -> dict[str, F64]:
     """The paper's protocol: each probe searches all the others."""
     seen = np.array([reading is not None for _, reading in probes])

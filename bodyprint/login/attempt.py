@@ -31,8 +31,8 @@ _LOOK_BACK_S = 0.09  # the tracker spreads a sudden change of shape over a few f
 _ADVISE_AFTER_S = 1.5
 _KEEP_STILL = Outcome("bad-view", "stand still")
 
-Steps = Generator[None, Scene, Evidence]
-Say = Callable[[str], None]
+type Steps = Generator[None, Scene, Evidence]
+type Say = Callable[[str], None]
 
 
 def attempt(offers: Sequence[str], step_back_s: float, say: Say, stance_s: float = STANCE_S) -> Steps:

@@ -36,7 +36,7 @@ class Caller:
 def uid_of_account(account: str) -> int | None:
     try:
         return pwd.getpwnam(account).pw_uid
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
 
 

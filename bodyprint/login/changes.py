@@ -86,7 +86,7 @@ class Run:
             raise ServiceError(f"`{shlex.join(self.command)}` failed with status {status}")
 
 
-Change = Folder | Write | Delete | Run
+type Change = Folder | Write | Delete | Run
 
 
 def carry_out(changes: list[Change], dry_run: bool, tell: Callable[[str], None]) -> None:

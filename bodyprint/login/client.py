@@ -1,7 +1,6 @@
 """How the `login` commands talk to the service."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import msgspec
 
@@ -12,7 +11,6 @@ from bodyprint.login.protocol import MAX_ADMIN_BYTES, Answer, Request
 from bodyprint.login.reasons import UNAVAILABLE
 from capture.errors import InputError
 
-Result = TypeVar("Result")
 _DEADLINE_S, _SILENCE_S = 3600.0, 30.0  # an import may refit a whole office
 
 
@@ -40,7 +38,9 @@ def answer_to(layout: Layout, request: Request, say: Callable[[str], None] = pri
     return answer
 
 
-def call(layout: Layout, request: Request, kind: type[Result], say: Callable[[str], None] = print) -> Result:
+def call[Result](
+    layout: Layout, request: Request, kind: type[Result], say: Callable[[str], None] = print
+) -> Result:
     answer = answer_to(layout, request, say)
     if answer.code != "done":
         raise InputError(f"{answer.text}. Nothing was stored.")

@@ -4,8 +4,6 @@ This file stands alone on the standard library, so that `python -I -S` can run i
 Users can influence its environment, so all that it reads there is the PAM items, which it passes on.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import socket
@@ -86,11 +84,11 @@ def ask(
             raise ValueError
     except TimeoutError:
         raise Unreachable("the login service did not answer in time") from None
-    except (FileNotFoundError, ConnectionRefusedError):
+    except FileNotFoundError, ConnectionRefusedError:
         raise Unreachable("the login service is not running") from None
     except OSError as error:
         raise Unreachable(f"the login service cannot be reached ({error})") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise Unreachable("the login service's answer makes no sense") from None
 
 
@@ -113,7 +111,7 @@ def main() -> int:
     try:
         options = _options(sys.argv[1:])
         account, service = os.environ["PAM_USER"], os.environ["PAM_SERVICE"]
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         print(USAGE)  # even --help is no match, so it must not exit with 0
         return _BAD_USAGE
     if os.environ.get("PAM_TYPE") != "auth":

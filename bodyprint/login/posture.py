@@ -34,7 +34,7 @@ class Posture:
     bow: float
 
     @classmethod
-    def of(cls, fit: BodyFit) -> "Posture":
+    def of(cls, fit: BodyFit) -> Posture:
         model = load_model()
         transforms, joints, _ = pose_joints(
             fit.pose, model.mean_joints + model.joint_basis @ fit.coefficients
@@ -75,9 +75,9 @@ class Posture:
         upright = abs(self.lean) < _UPRIGHT_LEAN and abs(self.bow) < _UPRIGHT_BOW
         return upright and max(self.arms) < _ARM_DOWN and min(self.knees) < _SEATED_KNEE
 
-    def gesture(self, stance: "Posture") -> str | None:
+    def gesture(self, stance: Posture) -> str | None:
         """None unless it is clearly one gesture and no other. `stance` is how the same person stood."""
-        left, right = map(_arm_state, self.arms, self.sideways)
+        left, right = map(_arm_state, self.arms, self.sideways, strict=True)
         made = [
             f"{which}-{state}"
             for state in ("up", "out")
@@ -96,7 +96,7 @@ class Posture:
             made.append("bow")
         return made[0] if len(made) == 1 else None
 
-    def turn_from(self, other: "Posture") -> float:
+    def turn_from(self, other: Posture) -> float:
         """The largest change of the arms or the trunk, in degrees. Knees are too unsteady under cloth."""
         mine, theirs = ([*each.arms, each.lean, each.bow] for each in (self, other))
         return float(np.abs(np.subtract(mine, theirs)).max())

@@ -16,7 +16,7 @@ MAX_ADMIN_BYTES = MAX_ARCHIVE_BYTES * 4 // 3 + 2**20  # an export, in base 64
 
 Text = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f-\x9f]*\Z", max_length=256)]
 Days = Annotated[int, Meta(ge=1, le=3650)]
-Purpose = Literal["observe", "enforce", "unlock", "test"]
+type Purpose = Literal["observe", "enforce", "unlock", "test"]
 
 
 class _Request(
@@ -88,7 +88,7 @@ class Import(_Request, frozen=True):
     archive: bytes
 
 
-Request = (
+type Request = (
     Verify | Status | Enroll | Renew | Gestures | Remove | Reset | Report | Log | Checks | Export | Import
 )
 

@@ -27,7 +27,7 @@ def require_recovery_account(layout: Layout, account: str, members: list[str]) -
     advice = "Give root a password, or name an administrator outside the group with --recovery."
     try:
         user = pwd.getpwnam(account)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise InputError(f"there is no account named {account!r}. {advice}") from None
     groups = os.getgrouplist(account, user.pw_gid)
     if account in members:

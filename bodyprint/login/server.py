@@ -25,7 +25,7 @@ CONNECTIONS_PER_USER, REQUESTS_PER_MINUTE = 4, 30
 _READ_S, _ADMIN_READ_S = 2.0, 60.0
 _DECODER: msgspec.json.Decoder[Request] = msgspec.json.Decoder(Request)
 
-Respond = Callable[[Request, Call], Answer]
+type Respond = Callable[[Request, Call], Answer]
 
 
 class Limits:

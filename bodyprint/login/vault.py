@@ -53,7 +53,7 @@ class Account(msgspec.Struct, frozen=True):
         return [outfit.enrolment().template for outfit in usable]
 
 
-Change = Callable[[Account | None], Account]
+type Change = Callable[[Account | None], Account]
 
 
 class Vault:

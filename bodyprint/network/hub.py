@@ -70,7 +70,7 @@ class _Allowlist:
 
 def hub_reports(
     network: NetworkTable, secret: bytes, matcher: Matcher, on_ready: Callable[[], None]
-) -> Generator[Report, None, None]:
+) -> Generator[Report]:
     """Never ends. A sensor that stops, or falls silent, has its tracks ended."""
     sensors = {from_text(key): _Sensor(name, matcher) for name, key in network.sensors.items()}
     with _listening(network.listen, secret, _Allowlist(sensors)) as socket:

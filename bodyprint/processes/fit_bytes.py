@@ -1,59 +1,67 @@
-"""A BodyFit as bytes. It follows the dataclass's fields, so a new field needs no change here."""
+"""A BodyFit as bytes."""
 
-from dataclasses import fields
-from typing import Any, Literal, get_origin, get_type_hints
+from typing import Any, Literal, Self
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from bodyprint.processes.messages import Malformed
 from capture.cloud import BodyCloud
+from capture.codec import pack
 from capture.errors import InputError
 from fitting.fit import BodyFit
 
 
 class _Array(msgspec.Struct, array_like=True):
-    dtype: Literal["<f4", "<f8", "<i4", "<i8", "|b1"]
+    dtype: Literal["<f4", "<f8"]
     shape: tuple[int, ...]
     data: bytes
 
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> Self:
+        return cls("<f4" if values.dtype == np.float32 else "<f8", values.shape, values.tobytes())
 
-def _wire_type(hint: Any) -> Any:
-    if hint is BodyCloud:
-        return bytes
-    return _Array if get_origin(hint) is np.ndarray else hint
+    def values(self) -> NDArray[Any]:
+        return np.frombuffer(self.data, self.dtype).reshape(self.shape).copy()
 
 
-_NAMES = [field.name for field in fields(BodyFit)]
-_HINTS = get_type_hints(BodyFit)
-_DECODER = msgspec.msgpack.Decoder(
-    msgspec.defstruct("Fit", [(name, _wire_type(_HINTS[name])) for name in _NAMES])
-)
+class _Fit(msgspec.Struct):
+    cloud: bytes
+    pose: _Array
+    shape: _Array
+    outfit: _Array
+    precision: _Array
+    relief: _Array
+    residual_mm: float
+    quality: float
+    hint: str | None
+
+
+_DECODER = msgspec.msgpack.Decoder(_Fit)
 
 
 def encode_fit(fit: BodyFit, cloud: bytes) -> bytes:
     """`cloud` is the fit's cloud as it arrived, which saves compressing it again."""
-
-    def to_wire(value: Any) -> Any:
-        if isinstance(value, BodyCloud):
-            return cloud
-        if isinstance(value, np.ndarray):
-            return value.dtype.str, value.shape, value.tobytes()
-        return value.item() if isinstance(value, np.generic) else value
-
-    return msgspec.msgpack.encode({name: to_wire(getattr(fit, name)) for name in _NAMES})
+    pose, shape, outfit = _Array.of(fit.pose), _Array.of(fit.shape), _Array.of(fit.outfit)
+    precision, relief = _Array.of(fit.precision), _Array.of(fit.relief)
+    return pack(_Fit(cloud, pose, shape, outfit, precision, relief, fit.residual_mm, fit.quality, fit.hint))
 
 
 def decode_fit(data: bytes) -> BodyFit:
-    def from_wire(value: Any) -> Any:
-        if isinstance(value, bytes):
-            return BodyCloud.from_bytes(value)
-        if isinstance(value, _Array):
-            return np.frombuffer(value.data, value.dtype).reshape(value.shape).copy()
-        return value
-
     try:
-        fit = BodyFit(*map(from_wire, msgspec.structs.astuple(_DECODER.decode(data))))
+        sent = _DECODER.decode(data)
+        fit = BodyFit(
+            BodyCloud.from_bytes(sent.cloud),
+            sent.pose.values(),
+            sent.shape.values(),
+            sent.outfit.values(),
+            sent.precision.values(),
+            sent.relief.values(),
+            sent.residual_mm,
+            sent.quality,
+            sent.hint,
+        )
         fit.check()
     except (msgspec.DecodeError, ValueError, RecursionError, InputError) as error:
         raise Malformed(str(error)) from error

@@ -11,7 +11,7 @@ from bodyprint.failures import ProcessError
 VERSION = 1
 MAX_MESSAGE_BYTES = 16 * 2**20
 
-StageName = Literal["capture", "fitter", "matcher", "uplink"]
+type StageName = Literal["capture", "fitter", "matcher", "uplink"]
 STAGES: tuple[StageName, ...] = "capture", "fitter", "matcher"  # a relay has an uplink for the last
 
 
@@ -40,7 +40,7 @@ class Picture(msgspec.Struct, frozen=True, array_like=True):
     jpeg: bytes
     work_ms: tuple[float, ...] = ()
 
-    def worked_on(self, since: float) -> "Picture":
+    def worked_on(self, since: float) -> Picture:
         return Picture(self.jpeg, (*self.work_ms, 1000 * (time.monotonic() - since)))
 
 

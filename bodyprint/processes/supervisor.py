@@ -36,7 +36,7 @@ _LONGEST_BACKOFF_S = 8.0
 _REPEAT_NOTICE_S = 120.0
 _FAILURE_NAMED = {failure.__name__: failure for failure in FAILURES}
 
-Health = Literal["starting", "running", "restarting"]
+type Health = Literal["starting", "running", "restarting"]
 
 _log = logging.getLogger("bodyprint")
 

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import zmq
 
@@ -20,7 +19,6 @@ _QUEUE_MESSAGES = 16
 _RECONNECT_MS = 20
 _NOBODY = b"nobody"  # a subscription is the one thing that flows back, and it ends with its subscriber
 
-Data = TypeVar("Data", Frame, Bodies, Fits)
 
 _log = logging.getLogger("bodyprint")
 
@@ -73,7 +71,7 @@ class Publisher:
             self.has_subscriber(WAIT_MS)
 
 
-class Subscriber(Generic[Data]):
+class Subscriber[Data: (Frame, Bodies, Fits)]:
     def __init__(self, socket: zmq.Socket[bytes], kind: type[Data]) -> None:
         self.malformed = 0
         self._socket = socket
@@ -139,7 +137,7 @@ def publisher(path: Path, owner: str) -> Iterator[Publisher]:
 
 
 @contextmanager
-def subscriber(path: Path, kind: type[Data]) -> Iterator[Subscriber[Data]]:
+def subscriber[Data: (Frame, Bodies, Fits)](path: Path, kind: type[Data]) -> Iterator[Subscriber[Data]]:
     with new_socket(zmq.SUB) as socket:
         socket.subscribe(b"")
         socket.connect(endpoint(path))

@@ -3,7 +3,7 @@
 from html import escape
 from statistics import fmean
 
-Spot = tuple[float, float]
+type Spot = tuple[float, float]
 
 _LINE_HEIGHT, _MARGIN = 3.0, 5.0
 _TOP, _BOTTOM = -40.0, 46.0

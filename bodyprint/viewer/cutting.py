@@ -16,10 +16,10 @@ class Piece:
     faces: Ints
 
     @classmethod
-    def whole(cls, faces: Ints, vertices: int) -> "Piece":
+    def whole(cls, faces: Ints, vertices: int) -> Piece:
         return cls(sparse.eye_array(vertices, dtype=np.float32, format="csr"), faces)
 
-    def where(self, field: F32 | F64) -> "Piece":
+    def where(self, field: F32 | F64) -> Piece:
         """The part in which a field over the whole mesh's vertices is not negative."""
         values = self.blend @ field
         count, inside = len(values), values[self.faces] >= 0

@@ -13,7 +13,7 @@ from bodyprint.viewer.palette import BACKGROUND
 from capture.cloud import BodyCloud
 from capture.lens import Lens
 
-Image = NDArray[np.uint8]
+type Image = NDArray[np.uint8]
 
 WIDTH, HEIGHT = 640, 576
 _ROOM_COLOURS = np.stack(
@@ -90,7 +90,7 @@ def _on_image(lens: Lens, column: float, row: float) -> tuple[float, float]:
 
 def _crown(cloud: BodyCloud) -> tuple[float, float]:
     rows, columns = np.nonzero(cloud.depth_mm)
-    return _on_image(cloud.lens, cloud.origin[0] + columns.mean(), cloud.origin[1] + rows.min())
+    return _on_image(cloud.lens, cloud.origin[0] + columns.mean(), cloud.origin[1] + int(rows.min()))
 
 
 def _paint_body(image: Image, figure: Figure) -> None:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bodyprint.description import BodyDescription
     from fitting.scans.fit import ScanFit
 
-Floats = NDArray[np.floating[Any]]
+type Floats = NDArray[np.floating[Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +42,14 @@ class Exhibit:
         return np.asarray(np.reshape(points, (-1, 3)) @ turn - [*(low + high)[:2] / 2, low[2]], np.float32)
 
 
-def scan_exhibit(title: str, found: "ScanFit") -> Exhibit:
+def scan_exhibit(title: str, found: ScanFit) -> Exhibit:
     landmarks = [(f"{each.side or ''} {each.label}".strip(), each.position_m) for each in found.landmarks]
     facts = {"residual": f"{found.residual_mm:.1f} mm"} | ({"unreliable": found.hint} if found.hint else {})
     scan, axes, heat = found.scan, upright_axes(found.pose), found.heat.at("middle")
     return Exhibit(title, scan.vertices, found.vertices, axes, facts, scan.faces, heat, landmarks)
 
 
-def fit_exhibit(title: str, body: "BodyDescription") -> Exhibit:
+def fit_exhibit(title: str, body: BodyDescription) -> Exhibit:
     facts = {
         "stature": f"{body.measurements_mm['stature'] / 10:.0f} cm",
         "residual": f"{body.residual_mm:.1f} mm",

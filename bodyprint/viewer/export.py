@@ -42,7 +42,7 @@ class Export:
 
     def written(
         self, news: Iterable[Report | Event], title: str, gallery: Gallery
-    ) -> Generator[Report | Event, None, None]:
+    ) -> Generator[Report | Event]:
         """Passes the news on. The files take their names when it has all gone by."""
         with _explained(" and ".join(map(str, self._drafts))):
             with ExitStack() as stack:

@@ -38,7 +38,7 @@ from capture.errors import SensorError
 from capture.sources import SourceOptions, is_live, open_source
 from matching.verdict import checked_rate
 
-Printer = Callable[[Iterable[Report | Event], Tally], bool]
+type Printer = Callable[[Iterable[Report | Event], Tally], bool]
 """Prints one pipeline's news. It returns False after Ctrl-C."""
 
 SAMPLE = Choice("sample", str(bundled.VISIT))

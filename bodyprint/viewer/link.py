@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 import msgspec
 import zmq
@@ -14,7 +14,7 @@ from bodyprint.processes.messages import Scene
 from bodyprint.processes.transport import new_socket
 from capture.zone import Zone
 
-SourceKind = Literal["sensor", "sample", "file"]
+type SourceKind = Literal["sensor", "sample", "file"]
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,7 @@ class Bulletin(msgspec.Struct, frozen=True):
     scene: Scene | None = None
 
 
-Outgoing = TypeVar("Outgoing", Bulletin, Choice)
-Incoming = TypeVar("Incoming", Bulletin, Choice)
-
-
-class Link(Generic[Outgoing, Incoming]):
+class Link[Outgoing: (Bulletin, Choice), Incoming: (Bulletin, Choice)]:
     """The command's end receives each `Choice`, and the viewer's each `Bulletin`."""
 
     def __init__(self, folder: Path, incoming: type[Incoming]) -> None:

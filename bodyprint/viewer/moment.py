@@ -39,7 +39,7 @@ class Moment:
     figures: list[Figure]
 
     @classmethod
-    def of(cls, scene: Scene, standings: list[Standing] | None = None) -> "Moment":
+    def of(cls, scene: Scene, standings: list[Standing] | None = None) -> Moment:
         pairs = zip(scene.fits, scene.standings if standings is None else standings, strict=True)
         return cls(scene, [Figure(decode_fit(data), standing) for data, standing in pairs])
 

@@ -7,8 +7,8 @@ import numpy as np
 import viser
 from viser.transforms import SO3
 
-Place = tuple[float, float, float]
-Projector = Callable[[Place], tuple[float, float] | None]
+type Place = tuple[float, float, float]
+type Projector = Callable[[Place], tuple[float, float] | None]
 """To the right of and below the window's middle, in hundredths of its height. None is behind the camera."""
 
 _NEAREST_M = 0.1

@@ -1,6 +1,6 @@
 """The colours of the page and of the video. page.css repeats the neutral ones."""
 
-Colour = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 
 BACKGROUND = (11, 16, 28)
 CARD = (21, 29, 46)

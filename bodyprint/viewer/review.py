@@ -27,7 +27,7 @@ class _Track:
     """The pipeline's standings are on the reel. Only those made again are in `redone`, encoded."""
 
     is_redoing: bool
-    frames: "array[int]" = field(default_factory=lambda: array("i"))
+    frames: array[int] = field(default_factory=lambda: array("i"))
     spans: list[timeline.Span] = field(default_factory=list)
     redone: list[bytes] = field(default_factory=list)
     visits: Visits | None = None

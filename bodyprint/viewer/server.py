@@ -13,8 +13,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, TypeVar
-from unittest.mock import patch
+from typing import Any
 
 import viser
 import websockets.asyncio.server
@@ -35,7 +34,6 @@ _POLICY = (
     "frame-ancestors 'none'; form-action 'none'; base-uri 'none'"
 )
 
-Control = TypeVar("Control", bound=viser.GuiInputHandle[Any] | viser.GuiButtonHandle)
 
 _unheard = logging.getLogger("bodyprint.viewer.sockets")  # a bad client must not fill the terminal
 _unheard.disabled = True
@@ -54,11 +52,12 @@ class Server(viser.ViserServer):
             options.update(process_request=self._answer, max_size=_LARGEST_MESSAGE, logger=_unheard)
             return serve(handler, sock=listener, **options)
 
-        with (
-            patch.object(websockets.asyncio.server, "serve", serve_behind_gate),
-            redirect_stdout(io.StringIO()),
-        ):
-            super().__init__(LOOPBACK, 0, verbose=False)
+        websockets.asyncio.server.serve = serve_behind_gate  # type: ignore[assignment, misc]
+        try:
+            with redirect_stdout(io.StringIO()):
+                super().__init__(LOOPBACK, 0, verbose=False)
+        finally:
+            websockets.asyncio.server.serve = serve  # type: ignore[misc]
         if self.get_port() != gate.port:
             self.stop()
             raise ProcessError(f"viser {viser.__version__} cannot be kept private. Install viser 1.1.")
@@ -75,7 +74,9 @@ class Server(viser.ViserServer):
         with redirect_stdout(io.StringIO()):  # stdout is kept for results
             super().stop()
 
-    def accept(self, control: Control, action: Callable[[Any], object] | None = None) -> Control:
+    def accept[Control: viser.GuiInputHandle[Any] | viser.GuiButtonHandle](
+        self, control: Control, action: Callable[[Any], object] | None = None
+    ) -> Control:
         """Lets browsers use this control. `act` will call `action` with each new value."""
         self._controls[control._impl.uuid] = control, action
         return control

@@ -36,9 +36,10 @@ class VideoWriter:
         self._title, self._bodyprints = title, bodyprints
         self._container = av.open(str(path.absolute()), "w", SUFFIXES[suffix])
         self._stream = self._container.add_stream("h264", 30, _ENCODING)
-        self._stream.width, self._stream.height, self._stream.pix_fmt = _WIDTH, _HEIGHT, "yuv420p"
-        self._stream.codec_context.time_base = Fraction(1, _TICKS_PER_S)
-        self._stream.codec_context.colorspace = Colorspace.ITU601  # OpenCV's; players would assume BT.709
+        codec = self._stream.cctx
+        codec.width, codec.height, codec.pix_fmt = _WIDTH, _HEIGHT, "yuv420p"
+        codec.time_base = Fraction(1, _TICKS_PER_S)
+        codec.colorspace = Colorspace.ITU601  # OpenCV's; players would assume BT.709
         self._image = Image.new("RGB", (_WIDTH, _HEIGHT), BACKGROUND)
         self._tracks = defaultdict[int, list[timeline.Span]](list)
         self._frames, self._ticks, self._first_s = 0, -1, 0.0

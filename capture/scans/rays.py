@@ -8,7 +8,7 @@ from capture.cloud import BodyCloud
 from capture.lens import Lens
 from capture.scan import Faces, Points
 
-Floats = NDArray[np.floating]
+type Floats = NDArray[np.floating]
 _LENS = Lens(256, 288, 252.0, 252.0, 127.5, 143.5)
 
 
@@ -44,5 +44,5 @@ class Solid:
         )
 
     @staticmethod
-    def _tensor(values: Floats) -> "open3d.core.Tensor":
+    def _tensor(values: Floats) -> open3d.core.Tensor:
         return open3d.core.Tensor.from_numpy(np.ascontiguousarray(values, np.float32))

@@ -28,7 +28,7 @@ class Samples:
     points: Points
     normals: Points
 
-    def where(self, chosen: Mask) -> "Samples":
+    def where(self, chosen: Mask) -> Samples:
         return Samples(self.points[chosen], self.normals[chosen])
 
     @cached_property

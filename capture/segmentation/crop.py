@@ -11,7 +11,7 @@ from capture.segmentation.grid import Image, Indices, Labels, Mask, Real, max_st
 from capture.segmentation.growth import NOBODY
 from capture.segmentation.scene import Scene
 
-Depth = NDArray[np.uint16]
+type Depth = NDArray[np.uint16]
 
 _MARGIN_PIXELS = 6
 _IN_FRONT_M = 0.05

@@ -8,7 +8,7 @@ from capture.segmentation.figure import top_of
 from capture.segmentation.grid import Image, Indices, Labels, is_unmoved
 from capture.segmentation.growth import NOBODY
 
-Familiarity = NDArray[np.uint8]
+type Familiarity = NDArray[np.uint8]
 UNKNOWN, FURNITURE, NEW = range(3)
 
 _SETTLE_S = np.float32(1.0)

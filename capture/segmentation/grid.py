@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from capture.compiled import helper, lean_kernel
 from capture.lens import Lens
 
-Image = NDArray[np.float32]
-Labels = NDArray[np.int32]
-Indices = NDArray[np.int64]
-Mask = NDArray[np.bool_]
-Array = NDArray[np.float64]
-Real = float | np.float32  # kernels stay in single precision where they can
+type Image = NDArray[np.float32]
+type Labels = NDArray[np.int32]
+type Indices = NDArray[np.int64]
+type Mask = NDArray[np.bool_]
+type Array = NDArray[np.float64]
+type Real = float | np.float32  # kernels stay in single precision where they can
 
 _CELL_FOCAL_LENGTH = 270
 _MAX_RANGE_M = np.float32(8)

@@ -51,7 +51,7 @@ def find_heads(scene: Scene) -> list[Indices]:
         cells = spine[spine[:, 0] >= 0]
         ends = [scene.points[row, column, ::2].tolist() for row, column in (cells[0], cells[-1])]
         # A raised fist can pass for a head, but its spine runs into the same trunk.
-        if all(min(map(math.dist, ends, other)) > _MIN_SPACING_M for other in taken):
+        if all(min(map(math.dist, ends, other, strict=True)) > _MIN_SPACING_M for other in taken):
             heads.append(cells)
             taken.append(ends)
     return heads

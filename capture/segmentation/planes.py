@@ -26,7 +26,7 @@ class Patches:
     def __len__(self) -> int:
         return len(self.points)
 
-    def where(self, chosen: Mask) -> "Patches":
+    def where(self, chosen: Mask) -> Patches:
         return Patches(self.points[chosen], self.normals[chosen], self.areas[chosen], self.cells[chosen])
 
     def on(self, plane: Array) -> Mask:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from capture.errors import InputError
+from capture.files import exists
 from capture.sources.base import Source, SourceOptions, reading
 from capture.sources.pacing import paced
 
@@ -24,7 +25,7 @@ def is_scan(spec: str) -> bool:
 
 def require_content(spec: str) -> None:
     path = Path(spec)
-    if not spec or not path.exists():
+    if not spec or not exists(path):
         raise InputError("no such file or folder. Check the path, or say `kinect` for the live sensor.")
     if not path.is_dir() and not (path.is_file() and path.stat().st_size):
         raise InputError("the file is empty. Copy or record it again.")

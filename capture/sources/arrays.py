@@ -48,7 +48,7 @@ class ArraySource(StillsSource):
 def _parsing() -> Iterator[None]:
     try:
         yield
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except Exception as error:  # numpy, zipfile and scipy raise a dozen unrelated types for a damaged file
         raise InputError(

@@ -12,7 +12,7 @@ from capture.errors import InputError, SensorError
 from capture.frame import Vector
 from capture.usb import sensor_holders
 
-INSTALL_FIX = "Install libk4a 1.4, then `pip install pyk4a`; see docs/sensor.md."
+INSTALL_FIX = "Install libk4a 1.4, then BodyPrint with its `kinect` extra; see docs/sensor.md."
 _WAIT_MS = 100  # pyk4a's default is for ever, deaf to Ctrl-C
 _QUEUE_DEPTH = 7
 _MAX_IMU_SAMPLES = 4096

@@ -32,7 +32,7 @@ class MkvSource(Source):
                 )
             self._calibration = Calibration(attachments[0])
             self._lens = self._calibration.lens(depth.metadata.get("K4A_DEPTH_MODE", ""))
-            if (depth.width, depth.height) != (self._lens.width, self._lens.height):
+            if (depth.cctx.width, depth.cctx.height) != (self._lens.width, self._lens.height):
                 raise InputError("its frames are not the size of its depth mode. Use the original recording.")
             self._frame_rate = float(depth.average_rate or 30)
             self._duration_s = (container.duration or 0) / av.time_base
@@ -52,14 +52,14 @@ class MkvSource(Source):
         accelerations: list[tuple[float, ...]] = []
         with self._opened() as container:
             depth = _depth_track(container)
-            tracks: list[Stream] = [
+            tracks: list[int | Stream] = [
                 depth,
                 *(s for s in container.streams if s.metadata.get("title") == "IMU"),
             ]
             if _SEEK_LEAD_S < start_s < self._duration_s:
                 container.seek(int((self._first_s + start_s - _SEEK_LEAD_S) * av.time_base))
             for packet in container.demux(tracks):
-                if packet.stream.index != depth.index:
+                if packet.stream_index != depth.index:
                     if packet.size % _IMU_SAMPLE.size == 0:
                         accelerations.extend(_IMU_SAMPLE.iter_unpack(bytes(packet)))
                     continue
@@ -82,14 +82,14 @@ class MkvSource(Source):
             self._warn(f"the recording is truncated; played as far as {time_s:.2f} s.")
 
 
-def _seconds(packet: "av.Packet[Any]") -> float:
+def _seconds(packet: av.Packet[Any]) -> float:
     return float((packet.pts or 0) * (packet.time_base or 0))
 
 
 def _depth_track(container: InputContainer) -> av.VideoStream:
     for stream in container.streams.video:
         if stream.metadata.get("title") == "DEPTH":
-            if stream.codec_context is None or stream.codec_context.pix_fmt != "gray16be":
+            if stream.cctx is None or stream.cctx.pix_fmt != "gray16be":
                 raise InputError("its DEPTH track was re-encoded. Use k4arecorder's original file.")
             return stream
     raise InputError("the recording has no DEPTH track. Record with `k4arecorder -d NFOV_UNBINNED`.")

@@ -31,7 +31,7 @@ class Give:
     joints: F64
 
     @classmethod
-    def in_pose(cls, pose: F64) -> "Give":
+    def in_pose(cls, pose: F64) -> Give:
         """A joint may slip as far as it is bent."""
         bends, sizes = (pose - STANDING)[3:], []
         for side in SIDES:
@@ -39,7 +39,7 @@ class Give:
                 bend = np.linalg.norm(
                     bends[np.isin(ANGLE_JOINTS, [JOINT[f"{side}_{name}"] for name in limb[:2]])]
                 )
-                sizes += [_SLIP_PER_RADIAN * bend] * 3
+                sizes += [_SLIP_PER_RADIAN * float(bend)] * 3
             sizes += [1.0, 1.0]
         full = _directions()
         return cls(full.vertices * np.array(sizes, np.float32), full.joints * sizes)

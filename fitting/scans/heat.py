@@ -11,7 +11,7 @@ from fitting.kinematics import F32, F64
 from fitting.scans.geodesics import Geodesics
 from fitting.scans.spectrum import eigenpairs
 
-Scale = Literal["coarse", "middle", "fine"]
+type Scale = Literal["coarse", "middle", "fine"]
 SCALES: dict[Scale, int] = {"coarse": 100, "middle": 25, "fine": 0}  # the paper's s
 TIMES = 101
 FAR_APART = 0.5  # metres along the surface: two hands or feet are farther, and two fingers of a hand nearer

@@ -13,7 +13,7 @@ from fitting.kinematics import F32, F64
 from fitting.scans.heat import SCALES, Salient
 
 EXAMPLES_PATH = Path(__file__).parents[1] / "assets" / "landmark_examples.npz"
-Labels = NDArray[np.intp]  # indices into regions.LABELS
+type Labels = NDArray[np.intp]  # indices into regions.LABELS
 DESCRIPTORS: dict[str, Callable[[F64], F64]] = {
     "HKS": lambda signatures: signatures,
     "DHKS": np.diff,
@@ -61,7 +61,7 @@ class Examples:
     scales: NDArray[np.intp]
     labels: Labels
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Examples":
+    def where(self, chosen: NDArray[np.bool_]) -> Examples:
         return Examples(self.signatures[chosen], self.scales[chosen], self.labels[chosen])
 
     def save(self) -> None:

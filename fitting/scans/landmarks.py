@@ -18,7 +18,7 @@ from fitting.scans.limbs import LIMBS
 from fitting.scans.pairing import nearest_alike
 from fitting.scans.regions import LABELS, ON_THE_MIDLINE, template_labels
 
-Side = Literal["left", "right"]
+type Side = Literal["left", "right"]
 _PARTS = 1 + len(LIMBS)  # the rest of the body, then each limb
 _CLEAR = 0.04  # metres by which one limb must be the nearest to be sure of a place
 _OTHER_LIMB = 0.04  # metres charged for a counterpart on another
@@ -81,7 +81,7 @@ class _Skin:
     normals: Floats
     limbs: NDArray[np.intp]
 
-    def counterparts(self, other: "_Skin", chosen: NDArray[np.intp]) -> NDArray[np.intp]:
+    def counterparts(self, other: _Skin, chosen: NDArray[np.intp]) -> NDArray[np.intp]:
         """The nearest of these points to each of the other's, on the same limb if there is one nearby."""
         here, there = (
             np.column_stack([skin.points, _OTHER_LIMB * np.eye(_PARTS)[skin.limbs]]) for skin in (self, other)

@@ -36,7 +36,7 @@ class Readings:
     tree: KDTree
 
     @classmethod
-    def of(cls, scan: BodyScan) -> "Readings":
+    def of(cls, scan: BodyScan) -> Readings:
         centre, totals = np.average(scan.vertices, 0, scan.areas), np.cumsum(scan.areas * scan.seen)
         order = totals.searchsorted(totals[-1] * (np.arange(1, _READINGS + 1) * (5**0.5 - 1) / 2 % 1))
         points = (scan.vertices - centre).astype(np.float32)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 
 import cv2
@@ -61,6 +62,14 @@ def test_help_and_the_package_import_no_heavy_library():
     imported = {line.rpartition("|")[2].strip() for line in report.stderr.splitlines()}
     assert report.returncode == 0 and "typer" in imported
     assert not imported & {"numpy", "numba", "zmq", "rich", "cv2"}
+
+
+def test_the_version_is_the_installed_one(cli):
+    assert (
+        cli("--version").out
+        == f"bodyprint {version('bodyprint')}\n"
+        == f"bodyprint {bodyprint.__version__}\n"
+    )
 
 
 def test_every_public_name_exists():
@@ -141,7 +150,7 @@ def test_an_onlooker_outside_the_zone_changes_nothing(cli, tmp_path, people):
         return replace(frame, depth_mm=np.where(beside > 0, beside, room))
 
     alone, other = frames_of(people["sim-a"], end_s=0.5), frames_of(people["sim-b"], end_s=0.5)
-    crowded = write_recording(tmp_path / "crowded.mcap", map(with_onlooker, alone, other))
+    crowded = write_recording(tmp_path / "crowded.mcap", map(with_onlooker, alone, other, strict=True))
     assert len(cli("segment", crowded, "--json").lines[0]["bodies"]) == 2
 
     def stature(*arguments):

@@ -57,6 +57,14 @@ def test_a_read_only_install_caches_in_the_users_folder_or_not_at_all(tmp_path, 
     assert hits == ["0", second_hits]
 
 
+def test_a_change_to_any_source_of_a_kernel_compiles_it_again(tmp_path):
+    (tmp_path / "module.py").write_text(f"from middle import FACTOR\n{KERNEL.replace('2', 'FACTOR')}")
+    (tmp_path / "middle.py").write_text("import constants\nFACTOR = constants.FACTOR\n")
+    for factor in (2, 30):
+        (tmp_path / "constants.py").write_text(f"FACTOR = {factor}\n")
+        assert python("import module; print(module.twice(1))", tmp_path) == str(factor)
+
+
 def test_a_first_run_says_so_once_and_shares_out_the_work_whichever_stage_compiles_first():
     assert python(FIRST_RUN).splitlines() == [compiling.FIRST_RUN, "shared out"]
 

@@ -46,7 +46,7 @@ class Sensor:
     starts_that_fail: int = 0
     absent_for: int = 0  # enumerations after an unplug
     absent: int = 0
-    handle: "Handle | None" = None
+    handle: Handle | None = None
     frames: int = 0
 
 

@@ -160,5 +160,5 @@ def test_an_end_time_ends_the_stream(plug_in):
 
 def test_missing_pyk4a_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyk4a", None)
-    with pytest.raises(SensorError, match="pip install pyk4a"):
+    with pytest.raises(SensorError, match="`kinect` extra"):
         open_source("kinect")

@@ -2,14 +2,12 @@
 
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
-from pathlib import Path
 from threading import Thread
 
 import pytest
@@ -90,16 +88,27 @@ def test_misuse_is_no_match(ask, options, environment):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 def test_an_unprivileged_locker_can_check_its_own_account_and_do_nothing_else(office):
-    python = "/usr/bin/python3"  # the tests' own may lie in a private folder
-    if not Path(python).exists():
-        pytest.skip(f"needs {python}")
     office.root.chmod(0o755)
-    copy = shutil.copy(helper.__file__, office.root)
 
     def locker(user, account):
-        command = [python, "-I", "-S", copy, "--socket", office.layout.socket, "--service-user", "0"]
+        # It becomes the user only once it is loaded, since this Python may lie in a private folder.
+        code = (
+            f"import os, pwd, runpy, sys; main = runpy.run_path({helper.__file__!r})['main']; "
+            f"os.setuid(pwd.getpwnam({user!r}).pw_uid); sys.exit(main())"
+        )
+        command = [
+            sys.executable,
+            "-I",
+            "-S",
+            "-c",
+            code,
+            "--socket",
+            office.layout.socket,
+            "--service-user",
+            "0",
+        ]
         environment = PAM | {"PAM_USER": account, "PAM_SERVICE": "i3lock"}
-        return subprocess.run(command, env=environment, user=user, capture_output=True, text=True, cwd="/")
+        return subprocess.run(command, env=environment, capture_output=True, text=True, cwd="/")
 
     office.stage("ada")
     refused = locker("bin", "daemon")

@@ -164,6 +164,8 @@ def test_other_files_are_refused_and_left_alone(tmp_path):
         with pytest.raises(InputError, match=cause):
             Gallery(path).add("Bo", [enrolment(1)])
         assert path.read_bytes() == before
+    with pytest.raises(InputError, match="Not a directory"):  # what cannot be looked at is not empty
+        Gallery(text / "gallery.db").people()
     with pytest.raises(InputError, match="is a folder"):
         Gallery(tmp_path).people()
 

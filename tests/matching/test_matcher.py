@@ -141,7 +141,7 @@ def test_a_damaged_template_is_refused_by_name(visit, where, value):
 
 @pytest.mark.parametrize("scores", [(np.nan, 0.0), (20.0, np.nan)])
 def test_a_score_that_is_no_number_names_nobody(visit, scores):
-    candidates = tuple(map(Candidate, "ab", scores))
+    candidates = tuple(map(Candidate, "ab", scores, strict=True))
     assert verdict.judge(Evidence(visit(0)).estimate(), candidates, 7.0, 2).name is None
 
 

@@ -13,8 +13,8 @@ from capture.lens import Lens
 from fitting.kinematics import F32, F64, Ints
 from training.simulator.props import FLOOR, FURNITURE, NOTHING, Mesh
 
-Labels = NDArray[np.uint8]
-Window = tuple[slice, slice]
+type Labels = NDArray[np.uint8]
+type Window = tuple[slice, slice]
 WHOLE_IMAGE: Window = (slice(0, None), slice(0, None))
 _NEAREST = 0.25
 

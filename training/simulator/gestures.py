@@ -14,7 +14,7 @@ from training.simulator.props import Mesh
 from training.simulator.stage import Figure, place
 
 Rng = np.random.Generator
-Spot = tuple[float, float]
+type Spot = tuple[float, float]
 _REACTION_S = (0.5, 1.2)
 _MOVEMENT_S = (0.6, 1.5)
 

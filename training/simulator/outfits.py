@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
 
 import numpy as np
 from numba import njit
@@ -13,9 +12,8 @@ from fitting.kinematics import F32, F64
 from fitting.rig import Body, Rig, unit
 from fitting.skeleton import JOINT, SIDES, joints_named
 from training.simulator import wardrobe
-from training.simulator.wardrobe import Bottom, Range, Top
+from training.simulator.wardrobe import Range
 
-Garment = TypeVar("Garment", Top, Bottom)
 _JOINT_CENTRE_ERROR = 0.007
 
 
@@ -30,7 +28,7 @@ class Person:
     habits: int  # seeds their posture
 
     @classmethod
-    def draw(cls, body: Body, female: bool, rng: np.random.Generator) -> "Person":
+    def draw(cls, body: Body, female: bool, rng: np.random.Generator) -> Person:
         # Real joints turn about other centres than a model's, so real fits depend on the pose.
         joints = body.joints + rng.normal(0, _JOINT_CENTRE_ERROR, body.joints.shape)
         long_hair = bool(rng.random() < wardrobe.LONG_HAIR_CHANCE[female])
@@ -66,7 +64,7 @@ def dress(person: Person, rng: np.random.Generator, variation: float = 1.0, held
         middle = sum(limits) / 2
         return max(0.0, middle + variation * (rng.uniform(*limits) - middle))
 
-    def choose(garments: tuple[Garment, ...]) -> Garment:
+    def choose[Garment: (wardrobe.Top, wardrobe.Bottom)](garments: tuple[Garment, ...]) -> Garment:
         allowed = [
             garment
             for garment in garments

@@ -22,7 +22,7 @@ class Mesh:
     faces: Ints
     labels: NDArray[np.uint8]  # one for each vertex
 
-    def moved(self, rotation: F64, shift: ArrayLike) -> "Mesh":
+    def moved(self, rotation: F64, shift: ArrayLike) -> Mesh:
         return Mesh(
             (self.vertices @ rotation.T + np.asarray(shift)).astype(np.float32), self.faces, self.labels
         )

@@ -41,7 +41,7 @@ class Sensor:
     bridging: float = 0.0  # how wide a gap or crease the block matcher closes, in blocks
 
     @classmethod
-    def draw(cls, lens: Lens, rng: Rng, variation: float = 1.0) -> "Sensor":
+    def draw(cls, lens: Lens, rng: Rng, variation: float = 1.0) -> Sensor:
         hair_loss = rng.uniform(0.2, 0.9) if rng.random() < 0.2 else 0.0
         return cls(
             lens,

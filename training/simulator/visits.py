@@ -37,7 +37,7 @@ class Day:
     @classmethod
     def draw(
         cls, person: Person, lens: Lens, rng: Rng, variation: float = 1.0, held_out: bool = False
-    ) -> "Day":
+    ) -> Day:
         distance, middle = rng.uniform(*DISTANCE), np.mean(SENSOR_HEIGHT)
         height = max(0.4, middle + variation * (rng.uniform(*SENSOR_HEIGHT) - middle))
         outfit = dress(person, rng, variation, held_out)
@@ -52,16 +52,16 @@ class Visit:
     chair: bool
 
     @classmethod
-    def standing(cls, day: Day, rng: Rng, gesturing: float = 0.0) -> "Visit":
+    def standing(cls, day: Day, rng: Rng, gesturing: float = 0.0) -> Visit:
         """Facing the sensor, as someone who wants to be recognised does."""
         return cls.on_the_spot(day, "stand", gesturing, 0.12, rng)
 
     @classmethod
-    def acting(cls, day: Day, rng: Rng, yaw_spread: float = 0.3) -> "Visit":
+    def acting(cls, day: Day, rng: Rng, yaw_spread: float = 0.3) -> Visit:
         return cls.on_the_spot(day, draw_stance(rng), 0.8, yaw_spread, rng)
 
     @classmethod
-    def on_the_spot(cls, day: Day, stance: str, gesturing: float, yaw_spread: float, rng: Rng) -> "Visit":
+    def on_the_spot(cls, day: Day, stance: str, gesturing: float, yaw_spread: float, rng: Rng) -> Visit:
         x, z, yaw = rng.normal(0, 0.15), day.distance + abs(rng.normal(0, 0.15)), rng.normal(0, yaw_spread)
         return cls(
             day, motions.act(day.outfit.person, x, z, yaw, stance, gesturing, VISIT_S, rng), stance == "sit"

@@ -6,7 +6,7 @@ widest place it hangs from: small is baggy. A hem is a fraction of the way from 
 
 from dataclasses import dataclass
 
-Range = tuple[float, float]
+type Range = tuple[float, float]
 
 
 @dataclass(frozen=True)

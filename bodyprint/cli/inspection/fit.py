@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def fit(
     sources: SourcesOrScans,
     *,
-    options: "SourceOptions",
+    options: SourceOptions,
     each_frame: Annotated[bool, Option("--each-frame", help="One result for each frame.")] = False,
     out: Annotated[
         Path | None,
@@ -49,7 +49,7 @@ def fit(
     stems = export_stems(sources, out, picture=picture)
     recogniser(gallery, zone)  # bad options, and any refit, come before the first source
 
-    def work(source: str, progress: "Progress | None") -> Iterator[Shown]:
+    def work(source: str, progress: Progress | None) -> Iterator[Shown]:
         from bodyprint.viewer.exhibit import fit_exhibit
 
         here, given = recogniser(gallery, zone), (source, options, progress)
@@ -66,7 +66,7 @@ def fit(
             exhibits += filter(None, [exhibit])
 
 
-def _record(source: str, body: "BodyDescription") -> Record:
+def _record(source: str, body: BodyDescription) -> Record:
     record = {
         "source": encodable(source),
         "frame": body.frame,
@@ -83,7 +83,7 @@ def _record(source: str, body: "BodyDescription") -> Record:
     return record
 
 
-def _export(stem: str, body: "BodyDescription", record: Record, picture: bool) -> None:
+def _export(stem: str, body: BodyDescription, record: Record, picture: bool) -> None:
     from bodyprint.colours import region_colours
     from bodyprint.exports import write_json
     from bodyprint.ply import write_ply

@@ -44,7 +44,7 @@ def landmarks(
     stems = export_stems(scans, out, "_landmarks", picture)
     options = SourceOptions(depth_scale=units_per_metre(units, depth_scale))
 
-    def work(source: str, _: "Progress | None") -> Iterator[Shown]:
+    def work(source: str, _: Progress | None) -> Iterator[Shown]:
         from bodyprint.compiling import announce_compilation
         from bodyprint.scans import analyse_scan
         from bodyprint.viewer.exhibit import scan_exhibit
@@ -62,7 +62,7 @@ def landmarks(
             exhibits += filter(None, [exhibit])
 
 
-def _record(source: str, found: "ScanFit", geodesics: bool) -> Record:
+def _record(source: str, found: ScanFit, geodesics: bool) -> Record:
     record: Record = {
         "source": encodable(source),
         "hint": found.hint,
@@ -76,7 +76,7 @@ def _record(source: str, found: "ScanFit", geodesics: bool) -> Record:
     return record
 
 
-def _export(stem: str, found: "ScanFit", record: Record, picture: bool) -> None:
+def _export(stem: str, found: ScanFit, record: Record, picture: bool) -> None:
     from bodyprint.exports import write_json
     from bodyprint.marked_scan import marked_scan
     from bodyprint.ply import write_ply

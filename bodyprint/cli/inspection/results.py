@@ -7,6 +7,6 @@ from typer import Option
 if TYPE_CHECKING:
     from bodyprint.viewer.exhibit import Exhibit
 
-Record = dict[str, Any]
-Shown = tuple[Record, "Exhibit | None"]
+type Record = dict[str, Any]
+type Shown = tuple[Record, Exhibit | None]
 Picture = Annotated[bool, Option("--picture", help="With --out, draw a .png as well.")]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def segment(
     sources: Sources,
     *,
-    options: "SourceOptions",
+    options: SourceOptions,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write each body's points as STEM_FRAME_TRACK.ply.")
     ] = None,
@@ -30,7 +30,7 @@ def segment(
     """List the bodies in each frame."""
     stems = export_stems(sources, out)
 
-    def work(source: str, progress: "Progress | None") -> Iterator[Record]:
+    def work(source: str, progress: Progress | None) -> Iterator[Record]:
         return _segment(source, options, stems.get(source), progress)
 
     for source, record in each_result("Segmenting", sources, work, jobs, as_json):
@@ -43,7 +43,7 @@ def segment(
 
 
 def _segment(
-    source: str, options: "SourceOptions", stem: Path | None, progress: "Progress | None"
+    source: str, options: SourceOptions, stem: Path | None, progress: Progress | None
 ) -> Iterator[Record]:
     from bodyprint.compiling import announce_compilation
     from bodyprint.ply import write_ply
