@@ -1,5 +1,5 @@
 """The commands behind docs/results.md."""
 
-from bodyprint.threads import use_one_thread
+from bodyprint.processes.runtime import use_one_thread
 
 use_one_thread()  # before any benchmark loads numpy

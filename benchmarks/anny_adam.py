@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from fitting import terms
-from fitting.guess_format import JOINT_REGIONS, KEYPOINTS
-from fitting.jacobian import SWELLING
-from fitting.kinematics import F64
-from fitting.model import load_model
+from capture.arrays import F64
+from fitting.body.model import load_model
+from fitting.first_guess.format import JOINT_REGIONS, KEYPOINTS
 from fitting.skeleton import ANGLE_AXES, ANGLE_JOINTS, HIGHEST, JOINTS, LOWEST, POSE_SIZE, POSITION
-from fitting.solver import JOINT_LIMIT_SIGMA, Problem, Solver, Stage
+from fitting.solver import terms
+from fitting.solver.gauss_newton import JOINT_LIMIT_SIGMA, Problem, Solver, Stage
+from fitting.solver.jacobian import SWELLING
 from fitting.view import COLUMNS, ROWS
 from training.anny_source import TO_CAMERA_AXES
 from training.body_model import surface_points

@@ -13,16 +13,15 @@ import numpy as np
 
 from benchmarks.workload import bodyprint, enrol_everybody, recordings
 from bodyprint import Recogniser, SourceOptions
+from bodyprint.core.subject import find_subject
 from bodyprint.defaults import STRANGER_RATE
-from bodyprint.subject import find_subject
 from capture.sources import open_source
 from capture.zone import DEFAULT_ZONE
-from fitting.fitter import Fitter
-from fitting.model import COEFFICIENTS
+from fitting.body.model import COEFFICIENTS
 from matching.evidence import VALUES, VARIANCES
-from matching.gallery import Enrolment, Gallery, Record, View
+from matching.gallery.store import Enrolment, Gallery, Record, View
 from matching.matcher import Matcher
-from matching.scoring import load_metric
+from matching.metric.scoring import load_metric
 
 CROWD = 100_000
 _WITH_VIEWS = 1250  # as many as training ever reads
@@ -54,10 +53,10 @@ def each_entry(recogniser: Recogniser, size: str, source: Path, options: SourceO
 
 def add_crowd(gallery: Gallery, like: Enrolment) -> None:
     """Random people, spread as simulated ones are. Their stored clouds are left empty, to spare 30 GB."""
-    rng, ruler = np.random.default_rng(0), load_metric().other_outfit
-    to_coefficients = np.linalg.inv(ruler.axes).T
+    rng, scorer = np.random.default_rng(0), load_metric().other_outfit
+    to_coefficients = np.linalg.inv(scorer.axes).T
     templates = np.tile(like.template, (CROWD, 1))
-    scatter = rng.normal(size=(CROWD, COEFFICIENTS)) / np.sqrt(2 - 2 * ruler.shares)
+    scatter = rng.normal(size=(CROWD, COEFFICIENTS)) / np.sqrt(2 - 2 * scorer.shares)
     templates[:, :COEFFICIENTS] = scatter @ to_coefficients
     templates[:, VALUES] += rng.normal(0, np.sqrt(templates[:, VARIANCES]))
     people = {}
@@ -76,7 +75,7 @@ def large_gallery(folder: Path, three: Path, source: Path) -> None:
     add_crowd(crowded, crowded.records(["sim-a"])["sim-a"][0].enrolment())
     Recogniser(crowded.path).train(online=True)
     with open_source(str(source)) as frames:
-        evidence = find_subject(frames, DEFAULT_ZONE, Fitter(), 0, None).evidence
+        evidence = find_subject(frames, DEFAULT_ZONE).evidence
     matcher = Matcher(crowded, STRANGER_RATE)
     show(f"first search among {CROWD:,}", lambda: matcher.identify(evidence))
     show(f"one search among {CROWD:,}", lambda: matcher.identify(evidence), 101)

@@ -5,8 +5,8 @@
 
 import numpy as np
 
-from fitting.model import SHAPE_SIZE
-from fitting.rig import Body
+from fitting.body.model import SHAPE_SIZE
+from fitting.body.rig import Body
 from training.population import SEXES, ansur_statistics, log_measurements, population
 from training.shape_space import principal_mixtures, triangle_features, vertex_features
 

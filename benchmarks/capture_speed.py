@@ -11,12 +11,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.rooms import film, office, somebody
 from capture.cloud import BodyCloud
 from capture.frame import DepthFrame
-from capture.recording import RecordingWriter
 from capture.segmenter import Segmenter
 from capture.sources import open_source
+from capture.storage.recording import RecordingWriter
+from tests.rigs.rooms import film, office, somebody
 from training.simulator import motions
 from training.simulator.room import FRAME_RATE
 from training.simulator.sensors import AZURE_UNBINNED
@@ -64,7 +64,6 @@ def time_recording(frames: list[DepthFrame], count: int, path: Path) -> None:
         segmenter = Segmenter()
         for frame in open_source(str(path)):
             segmenter.step(frame)
-            segmenter.ended_tracks()
 
     start = time.process_time()
     replay()

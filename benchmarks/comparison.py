@@ -15,19 +15,20 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.rival_metrics import METRICS, Labels, kissme
 from benchmarks.utd_mhad import FOLDER
+from bodyprint.evaluation import retrieval
 from bodyprint.evaluation.manifest import read_manifest
+from capture.arrays import F64
 from capture.cloud import BodyCloud
 from capture.segmenter import Segmenter
 from capture.sources import open_source
 from capture.zone import main_body
+from fitting.body.model import SHAPE_SIZE
 from fitting.fitter import Fitter
-from fitting.kinematics import F64
-from fitting.model import SHAPE_SIZE
-from matching import learning, retrieval
-from matching.adaptation import adapt_in_turn
 from matching.evidence import Pool
-from matching.gallery import Lessons
-from matching.scoring import load_metric
+from matching.gallery.store import TrainingSet
+from matching.metric import learning
+from matching.metric.adaptation import adapt_in_turn
+from matching.metric.scoring import load_metric
 from training.population import population
 from training.simulator.camera import Camera
 from training.simulator.outfits import Person
@@ -109,11 +110,11 @@ def compare(samples: list[Sample]) -> None:
         for fit, person, use in zip(fits, people, training, strict=True)
         if fit and use
     ]
-    lessons = Lessons([person for person, _ in known], np.array([view for _, view in known]))
+    training_set = TrainingSet([person for person, _ in known], np.array([view for _, view in known]))
     probes = [fit for fit, use in zip(fits, training, strict=True) if not use]
     seen, estimates = [bool(fit) for fit in probes], [Pool([fit]).estimate() for fit in probes if fit]
     templates = np.array([each.template for each in estimates])
-    for name, projection in (("shipped", None), ("default", adapt_in_turn(load_metric(), lessons))):
+    for name, projection in (("shipped", None), ("default", adapt_in_turn(load_metric(), training_set))):
         metric, scores = load_metric().with_projection(projection), np.full((len(probes),) * 2, -np.inf)
         scores[np.ix_(seen, seen)] = [metric.scores(each, templates) for each in estimates]
         show(f"BodyPrint's {name} score", scores)

@@ -12,15 +12,15 @@ import numpy as np
 import torch
 
 from benchmarks.anny_adam import AnnyUnderAdam
-from fitting.first_guess import guess
+from capture.arrays import F64
+from fitting.body.model import load_model
+from fitting.body.rig import Body
+from fitting.first_guess.initial_pose import initial_pose
+from fitting.first_guess.network import guess
 from fitting.fitter import FINE, ROUGH
-from fitting.jacobian import UNKNOWNS
-from fitting.kinematics import F64
-from fitting.model import load_model
-from fitting.rig import Body
 from fitting.skeleton import POSE_SIZE
-from fitting.solver import Problem, Solver
-from fitting.start import Starter
+from fitting.solver.gauss_newton import Problem, Solver
+from fitting.solver.jacobian import UNKNOWNS
 from fitting.view import look_at
 from training.population import population
 from training.simulator.poses import draw_pose, draw_stance
@@ -66,11 +66,11 @@ def adam_run(rival: AnnyUnderAdam, pose: F64, problem: Problem, rate: float, goa
 
 def main() -> None:
     torch.set_num_threads(1)
-    rng, solver, starter = np.random.default_rng(SEED), Solver(load_model()), Starter(load_model())
+    rng, solver = np.random.default_rng(SEED), Solver(load_model())
     rival, ratios = AnnyUnderAdam(solver), []
     for body in population("benchmark")[:PEOPLE]:
         problem = seen(body, rng)
-        pose = starter.pose(problem.guess)
+        pose = initial_pose(problem.guess)
         seconds, residual = solver_run(solver, pose, problem)
         runs = {rate: adam_run(rival, pose, problem, rate, _NEAR_ENOUGH * residual) for rate in RATES}
         best = min(run[:, 1].min() for run in runs.values())

@@ -12,8 +12,8 @@ import numpy as np
 from capture.cloud import BodyCloud
 from capture.segmenter import Segmenter
 from capture.zone import main_body
+from fitting.body.model import SHAPE_SIZE, load_model
 from fitting.fitter import Fitter
-from fitting.model import SHAPE_SIZE, load_model
 from training.simulator.outfits import Person
 from training.simulator.sensors import AZURE_UNBINNED
 from training.simulator.visits import Day, Visit

@@ -16,21 +16,21 @@ import msgspec
 import numpy as np
 from joblib import Parallel, delayed
 
-from benchmarks.login_rig import gesture_in
 from bodyprint.config import Config
+from bodyprint.core.pipeline import Pipeline
 from bodyprint.defaults import LOGIN_STRANGER_RATES, STRANGER_RATE
 from bodyprint.login import error_rates
-from bodyprint.login.attempt import ENROLMENT_STANCE_S, STANCE_S, START_AGAIN, attempt
+from bodyprint.login.check.attempt import ENROLMENT_STANCE_S, STANCE_S, START_AGAIN, attempt
+from bodyprint.login.check.gestures import USUAL_GESTURES, draw_offers
+from bodyprint.login.check.occupancy import Occupancy
+from bodyprint.login.check.verification import matches
 from bodyprint.login.error_rates import Count, ErrorRates
-from bodyprint.login.gestures import USUAL_GESTURES, draw_offers
-from bodyprint.login.lookout import Lookout
 from bodyprint.login.reasons import Refused
-from bodyprint.login.verification import matches
-from fitting.fitter import Fitter
-from fitting.kinematics import F32
-from fitting.model import SHAPE_SIZE, load_model
-from fitting.rig import Body
+from capture.arrays import F32
+from fitting.body.model import SHAPE_SIZE, load_model
+from fitting.body.rig import Body
 from matching.evidence import Estimate
+from tests.rigs.login_rig import gesture_in
 from training.simulator.login_scenes import SPOOFS, LoginScene
 from training.simulator.outfits import Outfit, Person, dress
 from training.simulator.room import FRAME_RATE
@@ -57,13 +57,13 @@ def play(kind: str, day: Day, other: Outfit, rng: np.random.Generator, stance_s:
             scene.hear(gesture, time_s)
 
     offers = draw_offers(USUAL_GESTURES, Random(int(rng.integers(2**31))))
-    lookout = Lookout("kinect", config.zone.as_zone(), Fitter())
+    pipeline, zone = Pipeline(), config.zone.as_zone()
     steps = attempt(offers, config.login.step_back_s, say, stance_s)
     next(steps)
     try:
         for index in count(0, _FRAME_STEP):
             time_s = index / FRAME_RATE
-            steps.send(lookout.step(scene.frame(index), attentive=True))
+            steps.send(Occupancy.of(pipeline.step(scene.frame(index)), zone))
     except StopIteration as end:
         estimate: Estimate = end.value.estimate()
     except Refused as refusal:

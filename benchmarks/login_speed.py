@@ -15,15 +15,16 @@ from unittest import mock
 
 import numpy as np
 
-from benchmarks import login_rig
-from benchmarks.login_rig import ADA
 from benchmarks.workload import timed
-from bodyprint.login import client, doorkeeper, helper, installation, pam_stack, protocol
-from bodyprint.login.attempt import ENROLMENT_STANCE_S, STANCE_S
-from bodyprint.login.changes import carry_out
-from bodyprint.login.gestures import USUAL_GESTURES
+from bodyprint.login import authenticator, client, helper, protocol
+from bodyprint.login.check.attempt import ENROLMENT_STANCE_S, STANCE_S
+from bodyprint.login.check.gestures import USUAL_GESTURES
+from bodyprint.login.setup import installation, pam_stack
+from bodyprint.login.setup.changes import carry_out
 from capture.frame import DepthFrame
-from fitting.model import SHAPE_SIZE, load_model
+from fitting.body.model import SHAPE_SIZE, load_model
+from tests.rigs import login_rig
+from tests.rigs.login_rig import ADA
 from training.simulator.login_scenes import LoginScene
 from training.simulator.outfits import Person
 from training.simulator.room import FRAME_RATE
@@ -72,7 +73,7 @@ def main() -> None:
         Person.draw(load_model().body(rng.normal(size=SHAPE_SIZE)), False, rng), AZURE_UNBINNED, rng
     )
     kinect = login_rig.FakeKinect(AZURE_UNBINNED, real_time=True)
-    with tempfile.TemporaryDirectory() as folder, mock.patch.object(doorkeeper, "draw_offers") as offers:
+    with tempfile.TemporaryDirectory() as folder, mock.patch.object(authenticator, "draw_offers") as offers:
         layout = login_rig.make_machine(Path(folder), [ADA], ["login"], "[login]\nspeech = []\n")
         carry_out(installation.install(layout, [], None, None), False, lambda _: None)
         carry_out(pam_stack.hook(layout, [pam_stack.Policy("login", ADA)]), False, lambda _: None)

@@ -15,27 +15,27 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from benchmarks.utd_mhad import FOLDER as UTD_FOLDER
+from bodyprint.core.scans import scan_enrolment
 from bodyprint.defaults import STRANGER_RATE
-from bodyprint.scans import scan_enrolment
+from capture.arrays import F32, F64
 from capture.lens import Lens
 from capture.scan import Points
 from capture.scans import RawScan, cleaned
 from capture.scans.files import read_raw
 from capture.scans.rays import Solid
+from fitting.body.measurements import measure_mm
+from fitting.body.model import load_model
+from fitting.body.upright import upright_axes
 from fitting.fitter import Fitter
-from fitting.kinematics import F32, F64
-from fitting.measurements import measure_mm
-from fitting.model import load_model
 from fitting.scans.fit import ScanFit, fit_scan
-from fitting.scans.portraits import portraits
+from fitting.scans.synthetic_views import synthetic_views
 from fitting.skeleton import JOINTS
-from fitting.upright import upright_axes
 from matching import verdict
 from matching.decision import Decision
 from matching.enrolment import gallery_rows
 from matching.evidence import Estimate, Evidence
-from matching.roster import Roster
-from matching.scoring import load_metric
+from matching.gallery.index import GalleryIndex
+from matching.metric.scoring import load_metric
 from training.simulator import sensors
 from training.simulator.props import Mesh, turned
 from training.simulator.stage import Cut, aimed_camera, cut_out
@@ -219,9 +219,9 @@ def depth_view(case: Case, lens: Lens, fitter: Fitter, rng: np.random.Generator)
 
 def report_recognition(cases: list[Case]) -> None:
     fitter, rng = Fitter(), np.random.default_rng([SEED, 1])
-    evidence = {case: Evidence(portraits(case.fit, fitter)) for case in cases}
+    evidence = {case: Evidence(synthetic_views(case.fit, fitter)) for case in cases}
     templates = {
-        case: [row.template for row in gallery_rows(scan_enrolment(case.fit, evidence[case], fitter))]
+        case: [row.template for row in gallery_rows(scan_enrolment(case.fit, evidence[case]))]
         for case in cases
     }
     meshes = [case for case in cases if case.kind == "iso"]
@@ -251,8 +251,10 @@ def outcomes(enrolled: dict[str, list[F32]], person: str, estimate: Estimate | N
 
     def decide(names: list[str], rate: float = STRANGER_RATE) -> Decision:
         rows = [(name, template) for name in names for template in enrolled[name]]
-        roster = Roster([name for name, _ in rows], np.array([row for _, row in rows]), load_metric())
-        return verdict.identify(roster, estimate, rate, 1)
+        gallery_index = GalleryIndex(
+            [name for name, _ in rows], np.array([row for _, row in rows]), load_metric()
+        )
+        return verdict.identify(gallery_index, estimate, rate, 1)
 
     decision, others = decide(list(enrolled)), [name for name in enrolled if name != person]
     happened = {

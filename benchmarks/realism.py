@@ -18,11 +18,11 @@ from bodyprint.defaults import STRANGER_RATE
 from bodyprint.evaluation.manifest import Entry
 from bodyprint.evaluation.readings import reading_of
 from bodyprint.evaluation.scores import Row, chosen_metric, score
+from fitting.body.anthropometry import measure_body
+from fitting.body.measurements import measure_mm
+from fitting.body.model import SHAPE_SIZE
+from fitting.body.rig import Body
 from fitting.fitter import Fitter
-from fitting.measurements import measure_mm
-from fitting.model import SHAPE_SIZE
-from fitting.rig import Body
-from fitting.tape import measure_body
 from matching.evidence import Evidence
 from training.population import population
 from training.simulator.camera import Camera
@@ -53,7 +53,7 @@ def one_group(number: int, bodies: dict[int, Body]) -> dict[str, tuple[float, fl
             if clip == _ENROLMENTS:
                 visit, frames_seen = Visit.on_the_spot(day, "sit", 0.0, 0.15, rng), range(30, 60, 3)
             clouds = list(visit.clouds(frames_seen, Cut(0.03, 0.03, knows_floor=False), rng))
-            fitter.forget(0)
+            fitter.reset()
             whole = list(map(fitter.track, clouds))
             seen = {"first": whole[:1], "middle": [fitter.fit(clouds[len(clouds) // 2])], "all": whole}
             for frames, fits in seen.items():

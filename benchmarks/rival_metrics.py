@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from fitting.kinematics import F64
-from matching import learning, triplets
+from capture.arrays import F64
+from matching.metric import learning, triplets
 
 type Labels = NDArray[np.intp]
 _TRIPLETS = 5000

@@ -6,25 +6,25 @@ from functools import cache
 
 import numpy as np
 
-from bodyprint.scans import scan_enrolment
+from bodyprint.core.scans import scan_enrolment
+from capture.arrays import F32, F64
 from capture.errors import InputError
 from capture.scans import RawScan, cleaned
+from fitting.body.model import load_model
 from fitting.fitter import Fitter
-from fitting.kinematics import F32, F64
-from fitting.model import load_model
 from fitting.scans.fit import fit_scan
-from fitting.scans.portraits import portraits
+from fitting.scans.synthetic_views import synthetic_views
 from matching.enrolment import gallery_rows
 from matching.evidence import Estimate, Evidence
 from training.population import population
 from training.scan_sets import cached
 from training.simulator import scanner
 from training.simulator.outfits import Person
-from training.simulator.stage import Figure
+from training.simulator.stage import PlacedBody
 
 SEED = 52
 LOST_LIMB_MM = 100
-type Scanner = Callable[[Figure, np.random.Generator], RawScan]
+type Scanner = Callable[[PlacedBody, np.random.Generator], RawScan]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +67,9 @@ def _scan(person: Person, pose: F64, scan: Scanner, rng: np.random.Generator) ->
 @cached  # type: ignore[untyped-decorator]
 def _read(raw: RawScan, truth: F32, model_id: str) -> tuple[F64, F64, Estimate, list[F32], float]:
     fit = fit_scan(cleaned(raw))
-    evidence = Evidence(portraits(fit, _fitter()))
+    evidence = Evidence(synthetic_views(fit, _fitter()))
     try:
-        templates = [row.template for row in gallery_rows(scan_enrolment(fit, evidence, _fitter()))]
+        templates = [row.template for row in gallery_rows(scan_enrolment(fit, evidence))]
     except InputError:
         templates = []
     estimate = evidence.estimate()

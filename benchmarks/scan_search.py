@@ -17,15 +17,16 @@ from benchmarks import scan_readings
 from benchmarks.real_scans import outcomes, shares
 from benchmarks.rival_metrics import METRICS, Labels, kissme
 from benchmarks.scan_readings import LOST_LIMB_MM, SEED, ScanReading
+from bodyprint.evaluation import retrieval
+from capture.arrays import F64
+from fitting.body.anthropometry import measure_body
+from fitting.body.measurements import measure_mm
+from fitting.body.model import SHAPE_SIZE, load_model
 from fitting.fitter import Fitter
-from fitting.kinematics import F64
-from fitting.measurements import measure_mm
-from fitting.model import SHAPE_SIZE, load_model
-from fitting.tape import measure_body
-from matching import learning, retrieval, triplets
 from matching.evidence import Evidence
-from matching.roster import Roster
-from matching.scoring import load_metric
+from matching.gallery.index import GalleryIndex
+from matching.metric import learning, triplets
+from matching.metric.scoring import load_metric
 from training.scan_sets import mass_kg
 from training.simulator import scanner, sensors
 from training.simulator.outfits import Person
@@ -51,10 +52,12 @@ def coefficients(readings: list[ScanReading]) -> F64:
 def identify_scores(readings: list[ScanReading]) -> F64:
     """All against all, as `identify` ranks a gallery that was enrolled from scans."""
     names = [str(index) for index, each in enumerate(readings) for _ in each.templates]
-    roster = Roster(names, np.array([row for each in readings for row in each.templates]), load_metric())
+    gallery_index = GalleryIndex(
+        names, np.array([row for each in readings for row in each.templates]), load_metric()
+    )
     scores = np.full((len(readings),) * 2, -np.inf)
     for row, each in zip(scores, readings, strict=True):
-        for candidate in roster.search(each.estimate, len(readings)):
+        for candidate in gallery_index.search(each.estimate, len(readings)):
             row[int(candidate.name)] = candidate.score
     return scores
 

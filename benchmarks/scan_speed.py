@@ -9,10 +9,10 @@ import numpy as np
 import open3d
 
 from benchmarks.workload import show
-from bodyprint.ply import write_ply
-from bodyprint.scans import analyse_scan
+from bodyprint.core.scans import analyse_scan
+from bodyprint.exports.ply import write_ply
 from capture.scans import cleaned
-from fitting.model import SHAPE_SIZE, load_model
+from fitting.body.model import SHAPE_SIZE, load_model
 from fitting.scans.heat import diffuse
 from training.simulator import scanner
 from training.simulator.outfits import Person

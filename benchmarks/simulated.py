@@ -12,21 +12,22 @@ import numpy as np
 from joblib import Memory, Parallel, delayed
 
 from bodyprint.defaults import STRANGER_RATE
+from bodyprint.evaluation import retrieval
+from capture.arrays import F32, F64
 from capture.segmenter import Segmenter
 from capture.zone import main_body
+from fitting.body.model import load_model
+from fitting.body.rig import Body
 from fitting.fit import BodyFit
 from fitting.fitter import Fitter
-from fitting.kinematics import F32, F64
-from fitting.model import load_model
-from fitting.relief import heights
-from fitting.rig import Body
-from matching import retrieval, verdict
-from matching.adaptation import adapt_in_turn
+from fitting.solver.surface_residuals import heights
+from matching import verdict
 from matching.evidence import Evidence
-from matching.gallery import Lessons
-from matching.roster import Roster
-from matching.scoring import Metric, load_metric
-from matching.watch import Watch
+from matching.gallery.index import GalleryIndex
+from matching.gallery.store import TrainingSet
+from matching.metric.adaptation import adapt_in_turn
+from matching.metric.scoring import Metric, load_metric
+from matching.sequential import SequentialDecision
 from training.metric_fits import without_pixels
 from training.paths import ROOT
 from training.population import population
@@ -39,7 +40,7 @@ _FRAMES = range(0, 60, 6)
 _BATCH = 20
 _GALLERIES = {1: 60, 20: 16, 150: 6}  # how many are drawn of each size
 _LINGERERS = 1200
-type Enrolled = tuple[F64, F32, F32]  # a template, its views and its relief
+type Enrolled = tuple[F64, F32, F32]  # a template, its views and its surface residuals
 type Visits = list[list[BodyFit]]  # enrolment, a visit on the same day, and one on another
 
 
@@ -56,7 +57,7 @@ def film(first: int, variation: float, model_id: str, bodies: list[Body]) -> lis
 
 def _fits(visit: Visit, fitter: Fitter, rng: np.random.Generator) -> list[BodyFit]:
     segmenter = Segmenter()
-    fitter.forget(0)
+    fitter.reset()
     clouds = filter(None, (main_body(segmenter.step(frame)) for frame in visit.frames(_FRAMES, rng)))
     return [without_pixels(fit) for cloud in clouds if (fit := fitter.track(replace(cloud, track=0)))]
 
@@ -71,18 +72,18 @@ def all_visits(variation: float, count: int) -> list[Visits]:
     return [visits for batch in Parallel(n_jobs=-1)(jobs) for visits in batch]
 
 
-def named_while_running(roster: Roster, fits: list[BodyFit]) -> str | None:
+def named_while_running(gallery_index: GalleryIndex, fits: list[BodyFit]) -> str | None:
     """As `run` would: with a look whenever one is due, of somebody who lingers."""
-    watch, evidence = Watch(), Evidence()
+    watch, evidence = SequentialDecision(), Evidence()
     for fit in fits * 3:
         evidence.add(fit)
-        if (decision := watch.step(roster, evidence, STRANGER_RATE)) and decision.name:
+        if (decision := watch.step(gallery_index, evidence, STRANGER_RATE)) and decision.name:
             return decision.name
     return None
 
 
 def report(
-    day: str, enrolments: list[Enrolled], rosters: list[Roster], people: list[Visits], which: int
+    day: str, enrolments: list[Enrolled], indexes: list[GalleryIndex], people: list[Visits], which: int
 ) -> None:
     templates = np.array([template for template, _, _ in enrolments])
     visits, first_visits = [each[which] for each in people], [each[0] for each in people]
@@ -96,7 +97,7 @@ def report(
     )
     own, rng = np.eye(count, dtype=bool), np.random.default_rng(SEED)
     curve = retrieval.error_trade_off(scores.ravel(), own.ravel())
-    groups = [roster_of(rng.permutation(count)[:20].tolist(), enrolments, metric) for _ in range(300)]
+    groups = [gallery_index_of(rng.permutation(count)[:20].tolist(), enrolments, metric) for _ in range(300)]
     rank_1 = np.mean(
         [
             (probe := estimates[int(name)]) is not None and group.search(probe, 1)[0].name == name
@@ -108,16 +109,18 @@ def report(
         f"{day}: rank-1 in galleries of 20 {rank_1:.3f}, EER {retrieval.equal_error_rate(*curve):.3f}, "
         f"false rejections at 0.1% false matches {retrieval.rejections_at(*curve, 0.001):.3f}"
     )
-    for size in sorted({len(roster.people) for roster in rosters}):
+    for size in sorted({len(gallery_index.people) for gallery_index in indexes}):
         known, strangers, lingerers = [], [], []
-        for roster in (galleries := [roster for roster in rosters if len(roster.people) == size]):
-            said = [verdict.identify(roster, each, STRANGER_RATE, 1).name for each in estimates]
-            others = [index for index in range(count) if str(index) not in roster]
-            known += [(name, said[int(name)]) for name in roster.people]
+        for gallery_index in (
+            galleries := [gallery_index for gallery_index in indexes if len(gallery_index.people) == size]
+        ):
+            said = [verdict.identify(gallery_index, each, STRANGER_RATE, 1).name for each in estimates]
+            others = [index for index in range(count) if str(index) not in gallery_index]
+            known += [(name, said[int(name)]) for name in gallery_index.people]
             strangers += [said[index] is not None for index in others]
             lingering = rng.permutation(others)[: _LINGERERS // len(galleries)]
             lingerers += [
-                named_while_running(roster, visits[index] + first_visits[index]) is not None
+                named_while_running(gallery_index, visits[index] + first_visits[index]) is not None
                 for index in lingering
             ]
         print(
@@ -128,16 +131,18 @@ def report(
         )
 
 
-def enrolled(chosen: list[int], enrolments: list[Enrolled]) -> Roster:
+def enrolled(chosen: list[int], enrolments: list[Enrolled]) -> GalleryIndex:
     """With the metric adapted as it is by default."""
     people = [str(index) for index in chosen for _ in enrolments[index][1]]
-    lessons = Lessons(people, np.concatenate([enrolments[index][1] for index in chosen]))
-    return roster_of(chosen, enrolments, load_metric().with_projection(adapt_in_turn(load_metric(), lessons)))
+    training_set = TrainingSet(people, np.concatenate([enrolments[index][1] for index in chosen]))
+    return gallery_index_of(
+        chosen, enrolments, load_metric().with_projection(adapt_in_turn(load_metric(), training_set))
+    )
 
 
-def roster_of(chosen: list[int], enrolments: list[Enrolled], metric: Metric) -> Roster:
+def gallery_index_of(chosen: list[int], enrolments: list[Enrolled], metric: Metric) -> GalleryIndex:
     names, templates = list(map(str, chosen)), np.array([enrolments[index][0] for index in chosen])
-    return Roster(names, templates, metric, lambda name: [enrolments[int(name)][2]])
+    return GalleryIndex(names, templates, metric, lambda name: [enrolments[int(name)][2]])
 
 
 def main() -> None:
@@ -155,7 +160,7 @@ def main() -> None:
         (
             evidence.estimate().template,
             np.array([view.coefficients for view in evidence.views]),
-            heights(evidence.estimate().relief),
+            heights(evidence.estimate().surface_residuals),
         )
         for _, evidence in seen
         if evidence.usable_frames
@@ -163,9 +168,9 @@ def main() -> None:
     rng = np.random.default_rng(SEED)
     sizes = [size for size, repeats in _GALLERIES.items() for _ in range(repeats) if size < len(people)]
     draws = [rng.permutation(len(people))[:size].tolist() for size in sizes]
-    rosters = [enrolled(chosen, enrolments) for chosen in draws]
+    indexes = [enrolled(chosen, enrolments) for chosen in draws]
     for which, day in enumerate(("same day", "other day"), 1):
-        report(day, enrolments, rosters, people, which)
+        report(day, enrolments, indexes, people, which)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from benchmarks.viewer_driver import browser_page, scrub, viewing
+from tests.rigs.viewer_driver import browser_page, scrub, viewing
 
 _FRAME = 248
 _SETTLE_MS = 3000

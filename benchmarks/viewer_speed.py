@@ -14,9 +14,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from benchmarks.viewer_client import Client
-from benchmarks.viewer_driver import viewing
 from benchmarks.workload import bodyprint, enrol_everybody, fake_sensor, recordings
+from tests.rigs.viewer_client import Client
+from tests.rigs.viewer_driver import viewing
 
 
 def summary_of(run: subprocess.Popen[bytes]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from bodyprint.bundled import enrolment_recordings
 from training.paths import ROOT
 
 _RECORDINGS = ROOT / "build" / "benchmark-recordings"
-_FAKE_SENSOR = ROOT / "tests" / "app" / "fake_sensor"
+_FAKE_SENSOR = ROOT / "tests" / "rigs" / "fake_sensor"
 type Environment = dict[str, str]
 
 

@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from bodyprint.description import BodyDescription
-    from bodyprint.events import Event, Summary
-    from bodyprint.failures import ProcessError
+    from bodyprint.core.description import BodyDescription
+    from bodyprint.core.events import Event, Summary
+    from bodyprint.core.scans import analyse_scan
+    from bodyprint.errors import ProcessError
     from bodyprint.recogniser import Enrolled, Recogniser
-    from bodyprint.scans import analyse_scan
     from capture.errors import InputError, SensorError
     from capture.sources import SourceOptions
     from capture.zone import Zone
     from fitting.scans.fit import ScanFit
     from fitting.scans.landmarks import Landmark
     from matching.decision import Candidate, Decision
-    from matching.gallery import Person
+    from matching.gallery.store import Person
 
 __version__ = "0.2.0"
 
@@ -40,22 +40,22 @@ __all__ = [
 
 # Imported on first use, so that the command line starts without numpy and numba.
 _MODULES = {
-    "BodyDescription": "bodyprint.description",
+    "BodyDescription": "bodyprint.core.description",
     "Candidate": "matching.decision",
     "Decision": "matching.decision",
     "Enrolled": "bodyprint.recogniser",
-    "Event": "bodyprint.events",
+    "Event": "bodyprint.core.events",
     "InputError": "capture.errors",
     "Landmark": "fitting.scans.landmarks",
-    "Person": "matching.gallery",
-    "ProcessError": "bodyprint.failures",
+    "Person": "matching.gallery.store",
+    "ProcessError": "bodyprint.errors",
     "Recogniser": "bodyprint.recogniser",
     "ScanFit": "fitting.scans.fit",
     "SensorError": "capture.errors",
     "SourceOptions": "capture.sources",
-    "Summary": "bodyprint.events",
+    "Summary": "bodyprint.core.events",
     "Zone": "capture.zone",
-    "analyse_scan": "bodyprint.scans",
+    "analyse_scan": "bodyprint.core.scans",
 }
 
 if not TYPE_CHECKING:  # or a misspelt name would pass type checking

@@ -12,8 +12,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from bodyprint.defaults import LOGIN_STRANGER_RATES, STRANGER_RATE
-from capture.calibration import DEFAULT_DEPTH_MODE, depth_mode_named
 from capture.errors import InputError
+from capture.kinect.calibration import DEFAULT_DEPTH_MODE, depth_mode_named
 from capture.zone import Zone
 
 TEMPLATE = Path(__file__).with_name("config.toml")

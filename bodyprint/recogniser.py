@@ -3,30 +3,29 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
-from bodyprint.compiling import announce_compilation, warm_up
+from bodyprint.core.description import BodyDescription, describe
+from bodyprint.core.events import Event, Summary
+from bodyprint.core.pipeline import Pipeline
+from bodyprint.core.subject import Progress, Subject, find_subject, scan_subject, selection
+from bodyprint.core.warm_up import announce_compilation, warm_up
 from bodyprint.defaults import LIVE_PATIENCE_S, LIVE_SOURCE, STRANGER_RATE, TOP_CANDIDATES
-from bodyprint.description import BodyDescription, describe
-from bodyprint.events import Event, Summary
 from bodyprint.processes.attach import open_or_attach
 from bodyprint.processes.job import Job
 from bodyprint.processes.supervisor import Supervisor
-from bodyprint.refit import open_gallery
-from bodyprint.subject import Progress, Subject, find_subject, sightings
+from bodyprint.storage.refit import open_gallery
 from capture.errors import InputError
 from capture.sources import Source, SourceOptions, is_live, is_scan
 from capture.sources.base import reading
 from capture.zone import DEFAULT_ZONE, Zone
-from fitting.fitter import Fitter
-from matching.adaptation import adapt, keep_up
 from matching.decision import Decision
 from matching.enrolment import gallery_rows
 from matching.evidence import Evidence
-from matching.gallery import Enrolment, Person, clean_name
+from matching.gallery.store import Enrolment, Person, clean_name
 from matching.matcher import Matcher
-from matching.scoring import load_metric
+from matching.metric.adaptation import adapt, update_metric
+from matching.metric.scoring import load_metric
 from matching.verdict import NOBODY
 
 _PLAIN = SourceOptions()
@@ -80,7 +79,7 @@ class Recogniser:
         """The slow half of `enroll`, which stores nothing."""
         subject = self._subject(source, options, progress, enrolling=True)
         with reading(str(source)):
-            return subject.enrolment(self._fitter)
+            return subject.enrolment()
 
     def add(self, name: str, enrolments: Sequence[Enrolment], *, train: bool = True) -> Enrolled:
         """Stores what `prepare` gave and, with `train`, adapts the metric to it."""
@@ -89,7 +88,7 @@ class Recogniser:
         lookalikes = {other for row in rows for other in self._matcher.lookalikes(row)} - {name}
         self._gallery.add(name, rows)
         if train:
-            keep_up(self._gallery)
+            update_metric(self._gallery)
         return Enrolled(name, len(enrolments), tuple(sorted(lookalikes)))
 
     def identify(
@@ -135,12 +134,14 @@ class Recogniser:
             return
         anybody = False
         with self._open(source, options) as frames:
-            for count, sighting in enumerate(sightings(frames, self._zone, Fitter()), 1):
+            pipeline, select = Pipeline(), selection(self._zone, frames.live)
+            for count, frame in enumerate(frames, 1):
+                fits = pipeline.step(frame, select).fits
                 if progress:
                     progress(count, frames.frame_count, None)
-                if sighting.fit:
+                if len(fits) == 1:
                     anybody = True
-                    yield describe(Evidence([sighting.fit]), self._matcher)
+                    yield describe(Evidence(fits), self._matcher)
         if not anybody:
             raise InputError(f"{source}: {NOBODY}.")
 
@@ -155,15 +156,15 @@ class Recogniser:
         with Supervisor(job) as supervisor:
             for news in supervisor.news():
                 yield from [news] if isinstance(news, Event) else news.events
-        yield supervisor.tally.summary()
+        yield supervisor.statistics.summary()
 
     def train(self, *, online: bool = False) -> int:
         """Adapts the metric to the enrolled people, and returns how many views it learned from.
 
         `online` folds in only what was enrolled since the last training.
         """
-        lessons = self._gallery.train(lambda lessons: adapt(load_metric(), lessons, online))
-        return len(lessons.people) - online * lessons.learned
+        training_set = self._gallery.train(lambda training_set: adapt(load_metric(), training_set, online))
+        return len(training_set.people) - online * training_set.learned
 
     def people(self) -> list[Person]:
         return self._gallery.people()
@@ -171,22 +172,16 @@ class Recogniser:
     def remove(self, name: str) -> None:
         """Erases this person's templates and views from the gallery file."""
         self._gallery.remove(name)
-        keep_up(self._gallery)
-
-    @cached_property
-    def _fitter(self) -> Fitter:
-        return Fitter()
+        update_metric(self._gallery)
 
     def _subject(
         self, source: Path | str, options: SourceOptions, progress: Progress | None, enrolling: bool = False
     ) -> Subject:
         if is_scan(str(source)):
-            from bodyprint.scans import scan_subject
-
-            return scan_subject(source, options, self._fitter)
+            return scan_subject(source, options)
         live_frames = _LIVE_FRAMES_TO_ENROL if enrolling else _LIVE_FRAMES_TO_DECIDE
         with self._open(source, options) as frames:
-            return find_subject(frames, self._zone, self._fitter, live_frames, progress, alone=enrolling)
+            return find_subject(frames, self._zone, live_frames, progress, alone=enrolling)
 
     @contextmanager
     def _open(self, source: Path | str, options: SourceOptions) -> Iterator[Source]:
@@ -195,5 +190,5 @@ class Recogniser:
             options = replace(options, end_s=options.end_s or (options.start_s or 0.0) + LIVE_PATIENCE_S)
         with open_or_attach(str(source), replace(options, loop=False)) as frames:
             if frames.live:
-                warm_up(self._fitter)  # before the first frame, or compiling would use up the person's time
+                warm_up()  # before the first frame, or compiling would use up the person's time
             yield frames

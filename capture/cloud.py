@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from capture.codec import compress, decode_depth, decompress, encode_depth, pack
 from capture.errors import InputError
 from capture.frame import Vector, is_unit
 from capture.lens import Lens
+from capture.storage.codec import compress, decode_depth, decompress, encode_depth, pack
 
 _SIGNATURE = b"BPC"
 _VERSION = b"\x01"

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from capture.cloud import BodyCloud
-from capture.frame import DepthFrame
-from capture.framing import cut_off_parts
-from capture.level import level_axes
+from capture.frame import DepthFrame, level_axes
+from capture.segmentation.framing import cut_off_parts
 from capture.segmenter import Segmenter
 
 _FACTORS = (0.5, 2.0, 0.25, 4.0, 0.2, 5.0)

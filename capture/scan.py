@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from capture.codec import compress, decompress, pack
 from capture.errors import InputError
+from capture.storage.codec import compress, decompress, pack
 
 type Points = NDArray[np.float64]
 type Faces = NDArray[np.int32]

@@ -1,17 +1,16 @@
 """Depth frames to tracked bodies. docs/segmentation.md describes the steps."""
 
 from capture.cloud import BodyCloud
-from capture.frame import DepthFrame, Vector
+from capture.frame import UPRIGHT, DepthFrame, Vector, level_axes
 from capture.lens import Lens
-from capture.level import UPRIGHT, level_axes
 from capture.segmentation.bodies import find_bodies
 from capture.segmentation.crop import crop_body
 from capture.segmentation.floor import Floor, find_floor
+from capture.segmentation.foreground import build_foreground
 from capture.segmentation.furniture import FurnitureMemory
 from capture.segmentation.grid import Grid, Image, grid_of
-from capture.segmentation.idle import Look
+from capture.segmentation.idle import Snapshot
 from capture.segmentation.limbs import attach_feet
-from capture.segmentation.scene import build_scene
 from capture.segmentation.tracks import LOST_S, Tracker
 from capture.segmentation.walls import find_walls
 
@@ -26,7 +25,8 @@ class Segmenter:
         self._tracker = Tracker()
         self._lens: Lens | None = None
         self._time_s = 0.0
-        self._last_look: Look | None = None
+        self._last_asked = self.running_tracks(), self._tracker.next_id
+        self._snapshot: Snapshot | None = None
 
     def step(self, frame: DepthFrame, only_furniture: bool = False) -> list[BodyCloud]:
         """The bodies in this frame, oldest track first.
@@ -35,7 +35,7 @@ class Segmenter:
         were not people, so that the room counts as empty.
         """
         is_empty = only_furniture or self._tracker.is_empty()
-        if is_empty and self._last_look and self._last_look.is_repeated_by(frame):
+        if is_empty and self._snapshot and self._snapshot.is_repeated_by(frame):
             return []
         grid = grid_of(frame.lens)
         z = grid.depth_m(frame.depth_mm)
@@ -43,27 +43,37 @@ class Segmenter:
         if frame.time_s >= self._next_survey_s:
             self._survey(frame, z, grid)
         up = self._up(frame)
-        scene = build_scene(z, grid, level_axes(up), self.floor, self._wall_slabs)
-        familiarity = self._furniture.recognise(scene.solid)
-        bodies = find_bodies(scene, self._tracker.expected_chests(frame.time_s), familiarity)
-        self._furniture.remove_from(bodies.owner, bodies.windows, familiarity, scene.points)
+        foreground = build_foreground(z, grid, level_axes(up), self.floor, self._wall_slabs)
+        familiarity = self._furniture.recognise(foreground.solid)
+        bodies = find_bodies(foreground, self._tracker.expected_chests(frame.time_s), familiarity)
+        self._furniture.remove_from(bodies.owner, bodies.windows, familiarity, foreground.points)
         soles = [
-            attach_feet(scene, bodies.owner, bodies.windows, body) for body in range(len(bodies.windows))
+            attach_feet(foreground, bodies.owner, bodies.windows, body) for body in range(len(bodies.windows))
         ]
         self._furniture.learn(z, bodies.owner, elapsed_s)
-        tracks = self._tracker.assign(scene, bodies, frame.time_s)
-        self._last_look = Look(frame) if only_furniture or self._tracker.is_empty() else None
+        tracks = self._tracker.assign(foreground, bodies, frame.time_s)
+        self._snapshot = Snapshot(frame) if only_furniture or self._tracker.is_empty() else None
 
         sensor_height = self.floor.sensor_height if self.floor else None
         clouds = []
         for track, body in sorted(zip(tracks, range(len(tracks)), strict=True)):
-            crop = crop_body(frame, scene, grid.stride, bodies.owner, body, bodies.windows[body], soles[body])
+            crop = crop_body(
+                frame, foreground, grid.stride, bodies.owner, body, bodies.windows[body], soles[body]
+            )
             clouds.append(BodyCloud(*crop, frame.lens, up, sensor_height, track, frame.index, frame.time_s))
         return clouds
 
+    def running_tracks(self) -> list[int]:
+        """The tracks that have not ended, whether or not the last frame showed them."""
+        return self._tracker.running()
+
     def ended_tracks(self) -> list[int]:
         """The tracks that ended since the last call. Their ids are never used again."""
-        return self._tracker.take_ended()
+        (were_running, first_new), running = self._last_asked, self.running_tracks()
+        self._last_asked = running, self._tracker.next_id
+        return [
+            each for each in (*were_running, *range(first_new, self._tracker.next_id)) if each not in running
+        ]
 
     def _advance(self, frame: DepthFrame, grid: Grid) -> float:
         """The time since the last frame. After a break anybody could be anywhere, so all starts afresh."""

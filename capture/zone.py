@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from capture.cloud import BodyCloud
 from capture.errors import InputError
-from capture.level import level_axes
+from capture.frame import level_axes
 
 
 def floor_position(cloud: BodyCloud) -> tuple[float, float]:
@@ -35,7 +35,10 @@ class Zone:
 
     def occupants(self, clouds: Iterable[BodyCloud]) -> list[BodyCloud]:
         """The bodies inside, the one nearest to the middle first."""
-        return sorted(filter(self.contains, clouds), key=self._remoteness)
+        return self.nearest_first(filter(self.contains, clouds))
+
+    def nearest_first(self, clouds: Iterable[BodyCloud]) -> list[BodyCloud]:
+        return sorted(clouds, key=self._remoteness)
 
     def _remoteness(self, cloud: BodyCloud) -> tuple[float, float]:
         """The distance from the zone, and from its middle."""
@@ -54,4 +57,4 @@ def main_body(clouds: Iterable[BodyCloud], zone: Zone = DEFAULT_ZONE) -> BodyClo
 
     Where an onlooker must never stand in for an absent subject, use `zone.occupants` instead.
     """
-    return min(clouds, key=zone._remoteness, default=None)
+    return next(iter(zone.nearest_first(clouds)), None)

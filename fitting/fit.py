@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from capture.arrays import F32, F64
 from capture.cloud import BodyCloud
-from fitting.kinematics import F32, F64
-from fitting.model import COEFFICIENTS, OUTFIT_SIZE, SHAPE_SIZE, SKIN_POINTS
+from fitting.body.model import COEFFICIENTS, OUTFIT_SIZE, SHAPE_SIZE, SKIN_POINTS
 from fitting.skeleton import POSE_SIZE, POSITION
 
 _SHAPES = {
@@ -14,7 +14,7 @@ _SHAPES = {
     "shape": (SHAPE_SIZE,),
     "outfit": (OUTFIT_SIZE,),
     "precision": (COEFFICIENTS, COEFFICIENTS),
-    "relief": (2, SKIN_POINTS),
+    "surface_residuals": (2, SKIN_POINTS),
 }
 _LARGEST, _WILDEST_POSE = 1e9, 30.0
 
@@ -23,9 +23,10 @@ _LARGEST, _WILDEST_POSE = 1e9, 30.0
 class BodyFit:
     """`pose` is in camera axes, as `fitting.skeleton` lays it out.
 
-    `precision` is the inverse covariance of shape and outfit together, whatever the pose. `fitting.relief`
-    explains `relief`. `residual_mm` is the mean distance from the readings to the model. `quality` runs from
-    0 to 1. `hint` tells the person why this view cannot be trusted for recognition, and is None when it can.
+    `precision` is the inverse covariance of shape and outfit together, whatever the pose. The solver's
+    module of that name explains `surface_residuals`. `residual_mm` is the mean distance from the readings to
+    the model. `quality` runs from 0 to 1. `hint` tells the person why this view cannot be trusted for
+    recognition, and is None when it can.
     """
 
     cloud: BodyCloud
@@ -33,7 +34,7 @@ class BodyFit:
     shape: F32
     outfit: F32
     precision: F32
-    relief: F32
+    surface_residuals: F32
     residual_mm: float
     quality: float
     hint: str | None
@@ -50,6 +51,10 @@ class BodyFit:
                 raise ValueError(f"the fit's {name} is not {shape} ordinary numbers")
         if not (0 <= self.quality <= 1 and np.abs(self.pose).max() < _WILDEST_POSE):
             raise ValueError("the fit's quality or pose is out of range")
-        if not (self.pose[POSITION].any() and self.relief[1].min() >= 0 and 0 <= self.residual_mm < _LARGEST):
-            raise ValueError("the fit's position, relief or residual is impossible")
+        if not (
+            self.pose[POSITION].any()
+            and self.surface_residuals[1].min() >= 0
+            and 0 <= self.residual_mm < _LARGEST
+        ):
+            raise ValueError("the fit's position or residuals are impossible")
         np.linalg.cholesky(self.precision)  # its error is a ValueError

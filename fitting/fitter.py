@@ -1,21 +1,22 @@
 """Clouds to fits: from nothing, or from the same track's last frame."""
 
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from scipy.linalg import lapack
 
+from capture.arrays import F64
 from capture.cloud import BodyCloud
-from fitting import appraisal
-from fitting.first_guess import Guess, guess
+from fitting import fit_quality
+from fitting.body.model import SHAPE_SIZE, load_model
+from fitting.first_guess.initial_pose import initial_pose
+from fitting.first_guess.network import Guess, guess
 from fitting.fit import BodyFit
-from fitting.jacobian import UNKNOWNS
-from fitting.kinematics import F64
-from fitting.model import SHAPE_SIZE, load_model
 from fitting.skeleton import ORIENTATION, POSE_SIZE, POSITION
-from fitting.solver import COEFFICIENT_PART, Problem, Solution, Solver, Stage
-from fitting.start import Starter
+from fitting.solver.gauss_newton import COEFFICIENT_PART, Problem, Solution, Solver, Stage
+from fitting.solver.jacobian import UNKNOWNS
 from fitting.view import View, look_at
 
 ROUGH = (
@@ -34,7 +35,7 @@ _SECOND_LOOK_S, _UNMOVED_LOOK_S, _UNMOVED_SHARE = 0.3, 2.0, 0.8
 _LOST_QUALITY = 0.65  # of the track's recent best
 _MEMORY = 0.99  # how much of that best is left a frame later
 _REFRESH_FRAMES, _SURE_QUALITY, _DISAGREEMENT = 45, 0.9, 0.15
-_DOUBTFUL_START = 0.5
+_UNRELIABLE_START = 0.5
 _TURNING_COST = 0.02
 
 
@@ -54,8 +55,7 @@ class _Track:
 
 class Fitter:
     def __init__(self) -> None:
-        model = load_model()
-        self._solver, self._starter = Solver(model), Starter(model)
+        self._solver = Solver(load_model())
         self._tracks: dict[int, _Track] = {}
         self._refused: dict[int, BodyCloud] = {}
 
@@ -79,9 +79,15 @@ class Fitter:
         self._tracks[cloud.track] = state
         return state.fit
 
-    def forget(self, track: int) -> None:
-        self._tracks.pop(track, None)
-        self._refused.pop(track, None)
+    def step(self, clouds: Iterable[BodyCloud], running: Container[int]) -> list[BodyFit]:
+        """Tracks the people among one frame's clouds, and forgets the tracks that are no longer `running`."""
+        self._tracks = {number: state for number, state in self._tracks.items() if number in running}
+        self._refused = {number: cloud for number, cloud in self._refused.items() if number in running}
+        return [fit for cloud in clouds if (fit := self.track(cloud))]
+
+    def reset(self) -> None:
+        """For another source, whose tracks may have the same numbers."""
+        self.step((), ())
 
     def _fit(self, cloud: BodyCloud, last: _Track | None) -> _Track | None:
         if not cloud.depth_mm.any():
@@ -92,14 +98,14 @@ class Fitter:
         if last and (coasted := self._coast(last, cloud, view)):
             return coasted
         problem = Problem.of(view, guess(view), cloud.sensor_height)
-        if not appraisal.may_be_human(view, problem):
+        if not fit_quality.may_be_human(view, problem):
             return None
         solutions = [self._follow(last, cloud, view, problem, _TRACKING)] if last else []
         if not last or _may_be_lost(last, problem, solutions[0]):
             solutions.append(self._solve_afresh(view, problem))
             last = last and replace(last, usual_quality=0.0, frames_since_cold=0)
-        solution = min(solutions, key=appraisal.misfit)
-        if not appraisal.looks_human(problem, solution):
+        solution = min(solutions, key=fit_quality.misfit)
+        if not fit_quality.looks_human(problem, solution):
             return None
         return _next_track(last, cloud, view, problem, solution, cloud.time_s)
 
@@ -113,8 +119,8 @@ class Fitter:
         solution = self._follow(last, cloud, view, problem, _COASTING)
         if (
             1000 * solution.residual > last.fit.residual_mm + _STIRRED_MM
-            or appraisal.quality(solution) < _COASTING_QUALITY * last.fit.quality
-            or not appraisal.looks_human(problem, solution)
+            or fit_quality.quality(solution) < _COASTING_QUALITY * last.fit.quality
+            or not fit_quality.looks_human(problem, solution)
         ):
             return None
         return _next_track(last, cloud, view, problem, solution, last.guessed_s)
@@ -133,16 +139,16 @@ class Fitter:
 
     def _solve_afresh(self, view: View, problem: Problem) -> Solution:
         rough = self._solve_roughly(problem)
-        if appraisal.quality(rough) < _DOUBTFUL_START or not appraisal.faces_sensor(rough):
+        if fit_quality.quality(rough) < _UNRELIABLE_START or not fit_quality.faces_sensor(rough):
             other = Problem.of(view, problem.guess.turned_round(), problem.sensor_height)
-            if appraisal.misfit(rival := self._solve_roughly(other)) + _TURNING_COST < appraisal.misfit(
+            if fit_quality.misfit(rival := self._solve_roughly(other)) + _TURNING_COST < fit_quality.misfit(
                 rough
             ):
                 rough, problem = rival, other
         return self._solver.solve(rough.unknowns, problem, FINE)
 
     def _solve_roughly(self, problem: Problem) -> Solution:
-        start = np.r_[self._starter.pose(problem.guess), np.zeros(UNKNOWNS - POSE_SIZE)]
+        start = np.r_[initial_pose(problem.guess), np.zeros(UNKNOWNS - POSE_SIZE)]
         return self._solver.solve(start, problem, ROUGH)
 
 
@@ -155,11 +161,11 @@ def _deserves_another_look(refused: BodyCloud, cloud: BodyCloud) -> bool:
 
 def _may_be_lost(last: _Track, problem: Problem, followed: Solution) -> bool:
     """A sudden fall in quality counts at once. A lasting doubt is worth a fresh start now and then."""
-    quality = appraisal.quality(followed)
+    quality = fit_quality.quality(followed)
     disagreement = np.linalg.norm(followed.keypoints - problem.guess.keypoints, axis=1).max()
-    doubtful = quality < _SURE_QUALITY or disagreement > _DISAGREEMENT
+    unreliable = quality < _SURE_QUALITY or disagreement > _DISAGREEMENT
     due = last.frames_since_cold >= _REFRESH_FRAMES
-    return bool(quality < _LOST_QUALITY * last.usual_quality or (doubtful and due))
+    return bool(quality < _LOST_QUALITY * last.usual_quality or (unreliable and due))
 
 
 def _next_track(
@@ -199,8 +205,8 @@ def _describe(cloud: BodyCloud, view: View, problem: Problem, solution: Solution
         coefficients[:SHAPE_SIZE],
         coefficients[SHAPE_SIZE:],
         (root @ root.T).astype(np.float32),
-        solution.relief,
+        solution.surface_residuals,
         1000 * solution.residual,
-        appraisal.quality(solution),
-        appraisal.hint(cloud, view, problem, solution),
+        fit_quality.quality(solution),
+        fit_quality.hint(cloud, view, problem, solution),
     )

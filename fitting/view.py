@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from capture.arrays import F32, F64, Ints
 from capture.cloud import BodyCloud
 from capture.compiled import helper, kernel
-from fitting.kinematics import F32, F64, Ints
 
 ROWS, COLUMNS = 128, 96
 CELL = 0.02  # metres, at the body's distance

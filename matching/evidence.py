@@ -7,33 +7,33 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from capture.arrays import F32, F64
+from fitting.body.model import COEFFICIENTS, SHAPE_SIZE
+from fitting.embedding import EMBEDDING_SIZE, embedding_of
 from fitting.fit import BodyFit
-from fitting.kinematics import F32, F64
-from fitting.model import COEFFICIENTS, SHAPE_SIZE
-from fitting.physique import PHYSIQUE_SIZE, physique_of
-from fitting.relief import no_relief
 from fitting.skeleton import POSE_INDEX, POSTURE, STANDING
+from fitting.solver.surface_residuals import no_residuals
 
-# A template is the coefficients, then the physique's values, then their variances.
-TEMPLATE_SIZE = COEFFICIENTS + 2 * PHYSIQUE_SIZE
-VALUES, VARIANCES = slice(COEFFICIENTS, -PHYSIQUE_SIZE), slice(-PHYSIQUE_SIZE, None)
+# A template is the coefficients, then the embedding's values, then their variances.
+TEMPLATE_SIZE = COEFFICIENTS + 2 * EMBEDDING_SIZE
+VALUES, VARIANCES = slice(COEFFICIENTS, -EMBEDDING_SIZE), slice(-EMBEDDING_SIZE, None)
 _KEPT_VIEWS = 8
 _SAME_VIEW_S = 0.2
 _SAME_POSE = 0.5  # radians, over all angles
 # Error grows with each group's bend, per radian: skinning and clothes both depart from the body.
-_STRAIN_PER_RADIAN = {
+_POSE_PENALTY_PER_RADIAN = {
     ("waist", "chest"): 0.85,
     ("neck", "head"): 0.5,
     ("shoulder",): 0.22,
     ("elbow",): 0.15,
     ("hip_flex", "hip_raise", "knee"): 0.3,
 }
-_STRAIN_OF_BAD_QUALITY = 0.8
-_STRAIN_WEIGHTS = np.array(list(_STRAIN_PER_RADIAN.values()))
-_STRAIN_GROUPS = np.array(
+_POSE_PENALTY_OF_BAD_QUALITY = 0.8
+_POSE_PENALTY_WEIGHTS = np.array(list(_POSE_PENALTY_PER_RADIAN.values()))
+_POSE_PENALTY_GROUPS = np.array(
     [
         [0] * 3 + [any(word in angle for word in words) for angle in POSE_INDEX]
-        for words in _STRAIN_PER_RADIAN
+        for words in _POSE_PENALTY_PER_RADIAN
     ],
     float,
 )
@@ -42,14 +42,14 @@ _PREFERENCE = 2.5  # above 1, because the errors of a held pose do not average o
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A pooled template, a typical fit's covariance and strain, and how many equal fits the pool is."""
+    """A pooled template, a typical fit's covariance and pose penalty, and how many equal fits the pool is."""
 
     template: F64
     covariance: F64
-    strain: float
+    pose_penalty: float
     frames: float
     hint: str | None = None  # set if no view was usable
-    relief: F32 = field(default_factory=no_relief)
+    surface_residuals: F32 = field(default_factory=no_residuals)
 
     @property
     def coefficients(self) -> F64:
@@ -61,10 +61,10 @@ def are_sound(templates: F32 | F64) -> NDArray[np.bool_]:
     return np.asarray(np.isfinite(templates.sum(axis=1)) & (templates[:, VARIANCES] > 0).all(axis=1))
 
 
-def strain(fit: BodyFit) -> float:
+def pose_penalty(fit: BodyFit) -> float:
     """The logarithm of a fit's expected squared error, over that of a perfect fit of a neutral stance."""
-    bends = np.sqrt(_STRAIN_GROUPS @ np.square(fit.pose - STANDING))
-    return float(bends @ _STRAIN_WEIGHTS + _STRAIN_OF_BAD_QUALITY * (1 - fit.quality))
+    bends = np.sqrt(_POSE_PENALTY_GROUPS @ np.square(fit.pose - STANDING))
+    return float(bends @ _POSE_PENALTY_WEIGHTS + _POSE_PENALTY_OF_BAD_QUALITY * (1 - fit.quality))
 
 
 class Pool:
@@ -72,38 +72,40 @@ class Pool:
 
     def __init__(self, fits: Iterable[BodyFit] = ()) -> None:
         self.count = 0
-        self._weight = self._squared_weight = self._strain = 0.0
+        self._weight = self._squared_weight = self._pose_penalty = 0.0
         self._precision = np.zeros((COEFFICIENTS, COEFFICIENTS))
         self._information = np.zeros(COEFFICIENTS)
-        self._relief = no_relief()
-        self._physique_precision, self._physique_information = np.zeros((2, PHYSIQUE_SIZE))
+        self._surface_residuals = no_residuals()
+        self._embedding_precision, self._embedding_information = np.zeros((2, EMBEDDING_SIZE))
         for fit in fits:
             self.add(fit)
 
     def add(self, fit: BodyFit) -> None:
-        fit_strain = strain(fit)
-        weight = math.exp(-_PREFERENCE * fit_strain)
+        fit_pose_penalty = pose_penalty(fit)
+        weight = math.exp(-_PREFERENCE * fit_pose_penalty)
         precision = weight * fit.precision.astype(np.float64)
         self.count += 1
         self._weight += weight
         self._squared_weight += weight**2
-        self._strain += weight * fit_strain
+        self._pose_penalty += weight * fit_pose_penalty
         self._precision += precision
         self._information += precision @ fit.coefficients
-        self._relief += weight * fit.relief
-        values, variances = physique_of(fit)
-        self._physique_precision += weight / variances
-        self._physique_information += weight / variances * values
+        self._surface_residuals += weight * fit.surface_residuals
+        values, variances = embedding_of(fit)
+        self._embedding_precision += weight / variances
+        self._embedding_information += weight / variances * values
 
     def estimate(self) -> Estimate:
         inverse, weight = np.linalg.inv(self._precision), self._weight
-        values, variances = (each / self._physique_precision for each in (self._physique_information, weight))
+        values, variances = (
+            each / self._embedding_precision for each in (self._embedding_information, weight)
+        )
         return Estimate(
             np.concatenate([inverse @ self._information, values, variances]),
             inverse * weight,
-            self._strain / weight,
+            self._pose_penalty / weight,
             weight**2 / self._squared_weight,
-            relief=self._relief / weight,
+            surface_residuals=self._surface_residuals / weight,
         )
 
 
@@ -116,11 +118,11 @@ class Evidence:
             self.add(fit)
 
     def clear(self) -> None:
-        self._usable, self._doubtful = Pool(), Pool()
+        self._usable, self._unreliable = Pool(), Pool()
         self._hints: dict[str, int] = {}
         self.views: list[BodyFit] = []  # good usable fits that differ, the best first
         self.last_fit: BodyFit | None = None
-        self._best_doubtful: BodyFit | None = None
+        self._best_unreliable: BodyFit | None = None
 
     def add(self, fit: BodyFit) -> None:
         self.last_fit = fit
@@ -128,10 +130,10 @@ class Evidence:
             self._usable.add(fit)
             self._keep(fit)
             return
-        self._doubtful.add(fit)
+        self._unreliable.add(fit)
         self._hints[fit.hint] = self._hints.get(fit.hint, 0) + 1
-        if self._best_doubtful is None or fit.quality > self._best_doubtful.quality:
-            self._best_doubtful = fit
+        if self._best_unreliable is None or fit.quality > self._best_unreliable.quality:
+            self._best_unreliable = fit
 
     @property
     def usable_frames(self) -> int:
@@ -144,7 +146,7 @@ class Evidence:
 
     @property
     def best_fit(self) -> BodyFit | None:
-        return self.views[0] if self.views else self._best_doubtful
+        return self.views[0] if self.views else self._best_unreliable
 
     @property
     def shape(self) -> F64:
@@ -154,15 +156,15 @@ class Evidence:
         """Needs at least one fit."""
         if self._usable.count:
             return self._usable.estimate()
-        return replace(self._doubtful.estimate(), hint=self.hint)
+        return replace(self._unreliable.estimate(), hint=self.hint)
 
     def _keep(self, fit: BodyFit) -> None:
-        if len(self.views) == _KEPT_VIEWS and strain(fit) >= strain(self.views[-1]):
+        if len(self.views) == _KEPT_VIEWS and pose_penalty(fit) >= pose_penalty(self.views[-1]):
             return
         twins = [view for view in self.views if _alike(view, fit)]
-        if all(strain(fit) < strain(twin) for twin in twins):
+        if all(pose_penalty(fit) < pose_penalty(twin) for twin in twins):
             others = [view for view in self.views if view not in twins]
-            self.views = sorted([*others, fit], key=strain)[:_KEPT_VIEWS]
+            self.views = sorted([*others, fit], key=pose_penalty)[:_KEPT_VIEWS]
 
 
 def _alike(one: BodyFit, other: BodyFit) -> bool:

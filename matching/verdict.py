@@ -6,10 +6,10 @@ from capture.errors import InputError
 from fitting.hints import POOR_FIT
 from matching.decision import Candidate, Decision
 from matching.evidence import Estimate
-from matching.roster import Roster
+from matching.gallery.index import GalleryIndex
 
 NOBODY = "nobody is in view"
-_TOO_STRAINED = 1.3  # such as a squat, in which even the enrolled seldom match
+_MOST_POSE_PENALTY = 1.3  # such as a squat, in which even the enrolled seldom match
 _LEAD = math.log(100)  # how much likelier than the runner-up a person must be
 
 
@@ -19,28 +19,32 @@ def checked_rate(stranger_rate: float) -> float:
     return stranger_rate
 
 
-def identify(roster: Roster, estimate: Estimate | None, stranger_rate: float, top: int) -> Decision:
+def identify(
+    gallery_index: GalleryIndex, estimate: Estimate | None, stranger_rate: float, top: int
+) -> Decision:
     """A stranger gets a chance against everyone enrolled, so the rate is shared out among them."""
     if estimate is None:
         return Decision("retry", None, NOBODY)
-    if not roster.people:
+    if not gallery_index.people:
         return Decision("unknown", None, "nobody is enrolled")
-    threshold = roster.metric.threshold(stranger_rate / len(roster.people))
-    return judge(estimate, roster.search(estimate, max(top, 2)), threshold, top)
+    threshold = gallery_index.metric.threshold(stranger_rate / len(gallery_index.people))
+    return judge(estimate, gallery_index.search(estimate, max(top, 2)), threshold, top)
 
 
-def verify(roster: Roster, name: str, estimate: Estimate | None, stranger_rate: float) -> Decision:
+def verify(
+    gallery_index: GalleryIndex, name: str, estimate: Estimate | None, stranger_rate: float
+) -> Decision:
     if estimate is None:
         return Decision("retry", None, NOBODY)
-    claimed = Candidate(name, roster.score(estimate, name))
-    return judge(estimate, (claimed,), roster.metric.threshold(stranger_rate), 1)
+    claimed = Candidate(name, gallery_index.score(estimate, name))
+    return judge(estimate, (claimed,), gallery_index.metric.threshold(stranger_rate), 1)
 
 
 def judge(estimate: Estimate, candidates: tuple[Candidate, ...], threshold: float, top: int) -> Decision:
     best, shown = candidates[0], candidates[:top]
     if estimate.hint:
         return Decision("retry", None, estimate.hint, best.score, shown, threshold)
-    if best.score < threshold and estimate.strain > _TOO_STRAINED:
+    if best.score < threshold and estimate.pose_penalty > _MOST_POSE_PENALTY:
         return Decision("retry", None, POOR_FIT, best.score, shown, threshold)
     if not best.score >= threshold:  # written so that NaN names nobody
         return Decision("unknown", None, "the body is not alike enough", best.score, shown, threshold)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from bodyprint.threads import use_one_thread
+from bodyprint.processes.runtime import use_one_thread
 
 use_one_thread()
 os.environ["PYTHONWARNINGS"] = "error::DeprecationWarning"  # in child processes too
@@ -27,7 +27,7 @@ def day_of():
     """A simulated person from the shipped model, dressed and before a sensor. The number seeds them."""
     import numpy as np
 
-    from fitting.model import SHAPE_SIZE, load_model
+    from fitting.body.model import SHAPE_SIZE, load_model
     from training.simulator.outfits import Person
     from training.simulator.sensors import AZURE_BINNED
     from training.simulator.visits import Day

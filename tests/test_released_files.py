@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from bodyprint import Recogniser, archive
+from bodyprint import Recogniser
 from bodyprint.login.audit import Audit
-from bodyprint.login.vault import Account, Vault, read_key
+from bodyprint.login.gallery import Account, LoginGallery, read_key
+from bodyprint.storage import archive
 from capture.cloud import BodyCloud
 from capture.sources import open_source
 from fitting.fitter import Fitter
-from matching.gallery import Gallery
+from matching.gallery.store import Gallery
 
 PASSPHRASE = "only simulated people"
 
@@ -47,15 +48,15 @@ def test_a_gallery_and_its_export_name_their_people_and_keep_every_view(released
 
 
 def test_a_login_gallery_its_export_and_its_log_open(released):
-    vault = Vault(released / "login-gallery.db", read_key(released / "login.key"))
-    assert [(name, vault.get(name).consent.how) for name in vault.names()] == [
+    gallery = LoginGallery(released / "login-gallery.db", read_key(released / "login.key"))
+    assert [(name, gallery.get(name).consent.how) for name in gallery.names()] == [
         ("bin", "form 1"),
         ("daemon", "form 0"),
     ]
     exported = archive.unpack(
         "login", dict[str, Account], (released / "login.export").read_bytes(), PASSPHRASE
     )
-    assert exported == {"daemon": vault.get("daemon")}
+    assert exported == {"daemon": gallery.get("daemon")}
     [outfit] = exported["daemon"].outfits
     assert archive.for_installed_model("daemon", outfit).template
     assert [entry.action for entry in Audit(released / "audit.db").entries(10**5)] == [

@@ -5,8 +5,9 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.transform import Rotation
 
-from fitting.kinematics import F32, F64, Ints, skin
-from fitting.rig import Body, Rig
+from capture.arrays import F32, F64, Ints
+from fitting.body.kinematics import skin
+from fitting.body.rig import Body, Rig
 from fitting.skeleton import FOREARM, JOINT, JOINTS, REST_LEG_ABDUCTION, SIDES, UPPER_ARM, joints_named
 
 TO_CAMERA_AXES = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]], dtype=np.float32)

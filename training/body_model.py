@@ -4,10 +4,10 @@ import argparse
 
 import numpy as np
 
-from fitting.guess_format import SURFACE_KEYPOINTS
-from fitting.kinematics import F32, F64, Ints
-from fitting.model import BASIS_STEP, MODEL_PATH, OUTFIT_SIZE, SHAPE_SIZE, SKIN_POINTS
-from fitting.rig import Rig, unit
+from capture.arrays import F32, F64, Ints
+from fitting.body.model import BASIS_STEP, MODEL_PATH, OUTFIT_SIZE, SHAPE_SIZE, SKIN_POINTS
+from fitting.body.rig import Rig, unit
+from fitting.first_guess.format import SURFACE_KEYPOINTS
 from fitting.skeleton import JOINT, JOINTS
 from training.anny_source import strongest_weights
 from training.population import population

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fitting.guess_format import NETWORK_PATH, OTHER_SIDE_KEYPOINTS, OTHER_SIDE_REGIONS
+from fitting.first_guess.format import NETWORK_PATH, OTHER_SIDE_KEYPOINTS, OTHER_SIDE_REGIONS
 from fitting.view import CELL, COLUMNS, ROWS
 from training.guess_augmentation import roughen
 from training.guess_frames import EMPTY, NOT_BODY, shard
@@ -92,7 +92,7 @@ def _loss(network: GuessNetwork, images: Tensor, regions: Tensor, keypoints: Ten
     present = ~keypoints[..., 0].isnan()
     keypoints = keypoints.nan_to_num()
     errors = ((places - keypoints) * _METRES).norm(dim=2)[present]
-    doubt = errors.detach() / log_errors[present].exp() + log_errors[present]
+    uncertainty = errors.detach() / log_errors[present].exp() + log_errors[present]
     # Heat shared between the four nearest cells has its mean exactly at the keypoint.
     maps = log_heat.reshape(-1, 1, ROWS // STRIDE, COLUMNS // STRIDE)
     at = (keypoints[..., :2] / torch.tensor([COLUMNS, ROWS]) * 2 - 1).reshape(-1, 1, 1, 2)
@@ -105,7 +105,7 @@ def _loss(network: GuessNetwork, images: Tensor, regions: Tensor, keypoints: Ten
     clutter_loss = functional.binary_cross_entropy_with_logits(
         clutter[filled], (regions[filled] == NOT_BODY).float()
     )
-    loss = 12 * errors.mean() + 0.1 * doubt.mean() - 0.4 * heat.mean() + region_loss + 3 * clutter_loss
+    loss = 12 * errors.mean() + 0.1 * uncertainty.mean() - 0.4 * heat.mean() + region_loss + 3 * clutter_loss
     return loss, errors.mean()
 
 

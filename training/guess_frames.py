@@ -7,8 +7,8 @@ import numpy as np
 from joblib import Memory
 from numpy.typing import NDArray
 
-from fitting.guess_format import JOINT_REGIONS, KEYPOINTS, REGIONS, SURFACE_KEYPOINTS, encode
-from fitting.kinematics import F32
+from capture.arrays import F32
+from fitting.first_guess.format import JOINT_REGIONS, KEYPOINTS, REGIONS, SURFACE_KEYPOINTS, encode
 from fitting.skeleton import JOINT, joints_named
 from fitting.view import look_at
 from training.paths import BUILD
@@ -16,7 +16,7 @@ from training.population import population
 from training.simulator import props, sensors
 from training.simulator.outfits import Outfit, Person, dress
 from training.simulator.poses import draw_pose, draw_stance
-from training.simulator.stage import Cut, Figure, aimed_camera, cut_out, place
+from training.simulator.stage import Cut, PlacedBody, aimed_camera, cut_out, place
 
 Rng = np.random.Generator
 SEED = 10
@@ -91,7 +91,7 @@ def draw_example(outfit: Outfit, rng: Rng) -> Example | None:
     return Example(encode(view), regions, keypoints)
 
 
-def _draw_person(outfit: Outfit, x: float, z: float, rng: Rng) -> tuple[Figure, list[props.Mesh]]:
+def _draw_person(outfit: Outfit, x: float, z: float, rng: Rng) -> tuple[PlacedBody, list[props.Mesh]]:
     """A figure, and its mesh with whatever touches it."""
     dressed, stance = outfit.worn(rng), draw_stance(rng)
     yaw = rng.normal(0, 0.4) if rng.random() < 0.55 else rng.uniform(-np.pi, np.pi)

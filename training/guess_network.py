@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fitting.guess_format import KEYPOINTS, REGIONS
+from fitting.first_guess.format import KEYPOINTS, REGIONS
 from fitting.view import COLUMNS, ROWS
 
 STRIDE = 4
@@ -77,12 +77,12 @@ class GuessNetwork(nn.Module):
         heat = log_heat.exp()
         local = heat @ features.flatten(2).transpose(1, 2)
         both = torch.cat([local, whole[:, None].expand(-1, len(KEYPOINTS), -1)], dim=2)
-        depth, doubt = (both[..., None] * self.readout).sum(dim=2).unbind(dim=2)
+        depth, uncertainty = (both[..., None] * self.readout).sum(dim=2).unbind(dim=2)
         flat = heat @ self.cells
         spread = (heat @ self.cells.square() - flat.square()).sum(dim=2).clamp(min=0).detach()
         return (
             torch.cat([flat, 0.15 * depth[..., None]], dim=2),
-            0.3 * doubt + 0.5 * torch.log(spread + 4) - 4.5,
+            0.3 * uncertainty + 0.5 * torch.log(spread + 4) - 4.5,
             functional.pixel_shuffle(self.regions(features), 2),
             functional.pixel_shuffle(self.clutter(features), STRIDE)[:, 0],
             log_heat,

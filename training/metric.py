@@ -8,13 +8,13 @@ from itertools import permutations
 import numpy as np
 from scipy.linalg import eigh
 
+from capture.arrays import F64
+from fitting.body.model import COEFFICIENTS
 from fitting.fit import BodyFit
-from fitting.kinematics import F64
-from fitting.model import COEFFICIENTS
-from matching import learning
 from matching.evidence import Estimate, Pool
-from matching.rulers import DOUBT, OtherOutfit, SameOutfit
-from matching.scoring import MARGIN, Metric
+from matching.metric import learning
+from matching.metric.scorers import UNCERTAINTY_SHARE, OtherOutfit, SameOutfit
+from matching.metric.scoring import MARGIN, Metric
 from training.metric_fits import DayFits, PersonFits, metric_fits
 
 SEED = 40
@@ -60,8 +60,8 @@ def learn_metric(people: list[PersonFits]) -> Metric:
         ]
     )
     # Noise holds simulated strangers' single frames apart, and not real ones', so few frames earn nothing.
-    for ruler in (same_outfit, other_outfit):
-        ruler.weights[-1] = min(ruler.weights[-1], 0)
+    for scorer in (same_outfit, other_outfit):
+        scorer.weights[-1] = min(scorer.weights[-1], 0)
     return replace(metric, thresholds=np.quantile(scores, 1 - _RATES))
 
 
@@ -106,11 +106,11 @@ def _learn_same_outfit(genuine: list[Trials], rng: np.random.Generator) -> SameO
     own = np.concatenate([each.templates[each.owners, :COEFFICIENTS] for each in genuine])
     variation = _robust_covariance(own - [probe.coefficients for probe in probes])
     values, vectors = np.linalg.eigh(
-        variation + DOUBT * np.mean([probe.covariance for probe in probes], axis=0)
+        variation + UNCERTAINTY_SHARE * np.mean([probe.covariance for probe in probes], axis=0)
     )
     whitening = vectors / np.sqrt(values) @ vectors.T
-    ruler = SameOutfit(whitening, whitening @ variation @ whitening.T, np.eye(COEFFICIENTS), np.empty(0))
-    return replace(ruler, projection=learning.projection(_triplet_metric(ruler, genuine, rng)))
+    scorer = SameOutfit(whitening, whitening @ variation @ whitening.T, np.eye(COEFFICIENTS), np.empty(0))
+    return replace(scorer, projection=learning.projection(_triplet_metric(scorer, genuine, rng)))
 
 
 def _robust_covariance(differences: F64, freedom: float = 3.0) -> F64:
@@ -122,12 +122,12 @@ def _robust_covariance(differences: F64, freedom: float = 3.0) -> F64:
     return scatter
 
 
-def _triplet_metric(ruler: SameOutfit, group: list[Trials], rng: np.random.Generator) -> F64:
+def _triplet_metric(scorer: SameOutfit, group: list[Trials], rng: np.random.Generator) -> F64:
     """Algorithm 1, on each probe's own template and one of the nearest others."""
     alike, unlike = [], []
     for each in group:
         for probe, owner in zip(each.probes, each.owners, strict=True):
-            differences = ruler.whitened(probe, each.templates)
+            differences = scorer.whitened(probe, each.templates)
             nearest = np.square(differences).sum(axis=1).argsort()
             rivals = nearest[nearest != owner][:_HARDEST_OF]
             alike += [differences[owner]] * len(rivals)
@@ -137,9 +137,9 @@ def _triplet_metric(ruler: SameOutfit, group: list[Trials], rng: np.random.Gener
     return learning.learn_batch(near, far, rng, rate=_RATE, anchoring=_ANCHORING)
 
 
-def _tail_weights(ruler: SameOutfit | OtherOutfit, group: list[Trials]) -> F64:
+def _tail_weights(scorer: SameOutfit | OtherOutfit, group: list[Trials]) -> F64:
     """Weights under which a score is minus the logarithm of the chance that a stranger does as well."""
-    tables = [np.array([ruler.features(probe, each.templates) for probe in each.probes]) for each in group]
+    tables = [np.array([scorer.features(probe, each.templates) for probe in each.probes]) for each in group]
     features = np.concatenate([table[~each.genuine()] for table, each in zip(tables, group, strict=True)])
     distances, context = features[:, 0], features[:, 1:]
     # Quantile regression: how near the nearest strangers come, for each kind of probe.
@@ -153,14 +153,14 @@ def _tail_weights(ruler: SameOutfit | OtherOutfit, group: list[Trials]) -> F64:
     return np.append(-slope, slope * shift - (np.log(_TAIL), 0, 0))
 
 
-def _strangers(ruler: SameOutfit, teams: list[list[PersonFits]]) -> np.ndarray:
+def _strangers(scorer: SameOutfit, teams: list[list[PersonFits]]) -> np.ndarray:
     days = [[person.uniform for person in team if person.uniform.acting] for team in teams]
     size = min(map(len, days))
     visits = [
         [[_coefficients(visit) for visit in (day.acting, day.standing)] for day in team[:size]]
         for team in days
     ]
-    return np.asarray(np.moveaxis(np.array(visits), 2, 0) @ ruler.whitening.T, np.float32)
+    return np.asarray(np.moveaxis(np.array(visits), 2, 0) @ scorer.whitening.T, np.float32)
 
 
 if __name__ == "__main__":

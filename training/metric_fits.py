@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from joblib import Memory, Parallel, delayed
 
+from fitting.body.model import load_model
+from fitting.body.rig import Body
 from fitting.fit import BodyFit
 from fitting.fitter import Fitter
-from fitting.model import load_model
-from fitting.rig import Body
 from training.paths import BUILD
 from training.population import population
 from training.simulator import sensors

@@ -10,9 +10,9 @@ from functools import cache
 
 import numpy as np
 
-from fitting.kinematics import F64
-from fitting.rig import Body, Rig
-from fitting.tape import measure_body
+from capture.arrays import F64
+from fitting.body.anthropometry import measure_body
+from fitting.body.rig import Body, Rig
 from training.anny_source import AnnySource
 from training.ansur import COLUMNS, STATISTICS
 from training.paths import BUILD

@@ -14,9 +14,9 @@ import numpy as np
 
 from capture.frame import DepthFrame
 from capture.lens import Lens
-from capture.recording import RecordingWriter
-from fitting.model import SHAPE_SIZE, load_model
-from fitting.rig import Body
+from capture.storage.recording import RecordingWriter
+from fitting.body.model import SHAPE_SIZE, load_model
+from fitting.body.rig import Body
 from training.paths import ROOT
 from training.population import population
 from training.simulator import motions, sensors

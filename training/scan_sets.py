@@ -7,10 +7,10 @@ from joblib import Memory
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from capture.arrays import F32
 from capture.scan import BodyScan, area_vectors
 from capture.scans import RawScan, cleaned
-from fitting.kinematics import F32
-from fitting.rig import Body
+from fitting.body.rig import Body
 from fitting.scans.heat import Salient, diffuse
 from training.paths import BUILD
 from training.simulator import scanner

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import coo_matrix
 
-from fitting.kinematics import F32, F64, Ints
+from capture.arrays import F32, F64, Ints
 
 
 def vertex_features(offsets: F32, mean: F32, faces: Ints) -> F32:

@@ -21,9 +21,8 @@ from bodyprint.cli import (
 )
 from bodyprint.cli.output import complain
 from bodyprint.cli.startup import skip_open3d_plotting
-from bodyprint.failures import FAILURES, UNAVAILABLE, exit_status
-from bodyprint.garbage import collect_seldom
-from bodyprint.threads import use_one_thread
+from bodyprint.errors import FAILURES, UNAVAILABLE, exit_status
+from bodyprint.processes.runtime import collect_seldom, use_one_thread
 
 app = typer.Typer(
     help="Recognise people by their 3D body shape, from a depth camera alone. Start with `bodyprint demo`.",

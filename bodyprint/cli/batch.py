@@ -11,12 +11,12 @@ import typer
 from bodyprint.cli.options import zone_from
 from bodyprint.cli.output import complain, emit, progress_bar
 from bodyprint.defaults import STRANGER_RATE
-from bodyprint.failures import FAILURES, encodable, exit_status
+from bodyprint.errors import FAILURES, encodable, exit_status
 from capture.errors import InputError
 
 if TYPE_CHECKING:
+    from bodyprint.core.subject import Progress
     from bodyprint.recogniser import Recogniser
-    from bodyprint.subject import Progress
 
 type Work[Item, Result] = Callable[[Item, Progress | None], Iterable[Result]]  # an item's text is its source
 

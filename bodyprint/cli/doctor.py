@@ -12,12 +12,12 @@ from bodyprint.cli.login_options import SYSTEM, Root, layout_at
 from bodyprint.cli.options import AsJson, GalleryPath, OneSource, reads_sources
 from bodyprint.cli.output import emit
 from bodyprint.defaults import LIVE_SOURCE, gallery_path
-from bodyprint.failures import UNAVAILABLE, encodable
+from bodyprint.errors import UNAVAILABLE, encodable
 from capture.errors import InputError, SensorError
 
 if TYPE_CHECKING:
     from bodyprint.login.layout import Layout
-    from capture.checks import Check
+    from capture.kinect.checks import Check
     from capture.sources import SourceOptions
 
 _SETTLING_FRAMES = 10  # a sensor's first frames come before its IMU's first samples
@@ -38,7 +38,7 @@ def doctor(
     service checks the sensor, as its own user and with its own display.
     """
     from bodyprint.processes.addresses import shared_socket
-    from capture.checks import run_checks
+    from capture.kinect.checks import run_checks
     from capture.sources import is_live
 
     if source == LIVE_SOURCE and sys.platform == "linux" and layout_at(root).unit.exists():
@@ -64,7 +64,7 @@ def _check_login(layout: Layout) -> list[Check]:
     from dataclasses import replace
 
     from bodyprint.login import client, protocol
-    from capture.checks import Check
+    from capture.kinect.checks import Check
 
     service, problems = diagnose(layout)
     checks = [Check("login", False, problem, "See docs/login.md.") for problem in problems]
@@ -80,8 +80,8 @@ def _check_login(layout: Layout) -> list[Check]:
 
 
 def _check_gallery(path: Path) -> Check:
-    from capture.checks import Check
-    from matching.gallery import Gallery
+    from capture.kinect.checks import Check
+    from matching.gallery.store import Gallery
 
     try:
         people = Gallery(path).people()
@@ -99,9 +99,9 @@ def _check_gallery(path: Path) -> Check:
 def _check_placement(source: str, options: SourceOptions) -> Check:
     from itertools import islice
 
-    from bodyprint.compiling import announce_compilation
+    from bodyprint.core.warm_up import announce_compilation
     from bodyprint.processes.attach import open_or_attach
-    from capture.checks import Check, placement
+    from capture.kinect.checks import Check, placement
 
     try:
         with open_or_attach(source, options) as frames:

@@ -37,7 +37,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score recognition on labelled sources, and write a report. Your gallery is not touched."""
-    from bodyprint.compiling import announce_compilation
+    from bodyprint.core.warm_up import announce_compilation
     from bodyprint.evaluation import report, scores
     from bodyprint.evaluation.manifest import read_manifest
     from bodyprint.evaluation.readings import read_entry

@@ -11,7 +11,7 @@ from bodyprint.cli import login_setup
 from bodyprint.cli.login_options import SYSTEM, Account, Root, confirm, layout_at, pass_rate_text
 from bodyprint.cli.options import AsJson
 from bodyprint.cli.output import emit, plural, tell
-from bodyprint.failures import NOT_VERIFIED, UNAVAILABLE, ServiceError
+from bodyprint.errors import NOT_VERIFIED, UNAVAILABLE, ServiceError
 
 if TYPE_CHECKING:
     from bodyprint.login.layout import Layout
@@ -138,7 +138,7 @@ def test(
 def status(root: Root = SYSTEM, as_json: AsJson = False) -> None:
     """Show what is enforced, the sensor, and the enrolled accounts. Exits with 3 if anything is wrong."""
     layout = layout_at(root)
-    from bodyprint.login import pam_stack
+    from bodyprint.login.setup import pam_stack
 
     (service, problems), policies = diagnose(layout), pam_stack.policies(layout)
     sensor, accounts = (service.sensor, service.accounts) if service else (None, [])
@@ -173,12 +173,13 @@ def report(
     if not rates:
         tell("Nobody is enrolled for login.")
     for account in client.call(layout, protocol.Status(), protocol.ServiceStatus).accounts:
-        if remark := account.problem or account.warning:
-            tell(f"warning: {account.account}: {remark}")
+        if feedback := account.problem or account.warning:
+            tell(f"warning: {account.account}: {feedback}")
 
 
 def diagnose(layout: Layout) -> tuple[ServiceStatus | None, list[str]]:
-    from bodyprint.login import client, protocol, readiness
+    from bodyprint.login import client, protocol
+    from bodyprint.login.setup import readiness
 
     try:
         service = client.call(layout, protocol.Status(), protocol.ServiceStatus)

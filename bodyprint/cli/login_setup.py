@@ -9,12 +9,12 @@ from typer import Argument, Option
 
 from bodyprint.cli.login_options import SYSTEM, DryRun, Root, Yes, confirm, layout_at, pass_rate_text
 from bodyprint.cli.output import tell
-from bodyprint.failures import ServiceError
+from bodyprint.errors import ServiceError
 from capture.errors import InputError
 
 if TYPE_CHECKING:
-    from bodyprint.login.changes import Change
     from bodyprint.login.layout import Layout
+    from bodyprint.login.setup.changes import Change
 
 Services = Annotated[
     list[str] | None, Argument(metavar="[SERVICE]...", help="PAM services, as in /etc/pam.d.")
@@ -37,7 +37,7 @@ def install(
     By default those are the console and the display manager. The password alone still decides.
     """
     layout = layout_at(root)
-    from bodyprint.login import installation
+    from bodyprint.login.setup import installation
 
     changes = installation.install(layout, services or [], display, xauthority)
     obstacles = installation.obstacles(display) if layout.is_system else []
@@ -61,7 +61,7 @@ def uninstall(
 ) -> None:
     """Take the body check out of these PAM services, or out of all of them along with the service."""
     layout = layout_at(root)
-    from bodyprint.login import installation
+    from bodyprint.login.setup import installation
 
     _carry_out(layout, installation.uninstall(layout, services or [], purge), dry_run)
     if not (services or purge or dry_run) and layout.key.exists():
@@ -71,7 +71,7 @@ def uninstall(
 def observe(services: Services = None, root: Root = SYSTEM, dry_run: DryRun = False) -> None:
     """Let the password alone decide again. This works with the service and the sensor dead."""
     layout = layout_at(root)
-    from bodyprint.login import pam_stack
+    from bodyprint.login.setup import pam_stack
 
     _carry_out(layout, pam_stack.relax(layout, _installed(layout, services or [])), dry_run)
 
@@ -90,7 +90,8 @@ def enforce(
     layout = layout_at(root)
     from dataclasses import replace
 
-    from bodyprint.login import client, pam_stack, protocol, readiness
+    from bodyprint.login import client, protocol
+    from bodyprint.login.setup import pam_stack, readiness
 
     chosen, members = _installed(layout, services or []), readiness.members_of(group)
     policies = [each for each in pam_stack.policies(layout) if each.service in chosen]
@@ -122,7 +123,7 @@ def unlock(
     layout = layout_at(root)
     from dataclasses import replace
 
-    from bodyprint.login import pam_stack, readiness
+    from bodyprint.login.setup import pam_stack, readiness
 
     _installed(layout, [locker])
     [policy] = [each for each in pam_stack.policies(layout) if each.service == locker]
@@ -163,7 +164,7 @@ def serve(
 
 
 def _installed(layout: Layout, services: list[str]) -> list[str]:
-    from bodyprint.login import installation, pam_stack
+    from bodyprint.login.setup import installation, pam_stack
 
     if not (present := [policy.service for policy in pam_stack.policies(layout)]):
         raise InputError("no PAM service has the body check: run `bodyprint login install`")
@@ -183,8 +184,8 @@ def _show_rates(layout: Layout, members: list[str]) -> None:
 
 
 def _carry_out(layout: Layout, changes: list[Change], dry_run: bool) -> None:
-    from bodyprint.login import pam_stack, readiness
-    from bodyprint.login.changes import carry_out
+    from bodyprint.login.setup import pam_stack, readiness
+    from bodyprint.login.setup.changes import carry_out
 
     if layout.is_system and not dry_run and os.geteuid() != 0:
         raise InputError("changing this machine's login needs root: use sudo, or try --dry-run")

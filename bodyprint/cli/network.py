@@ -52,11 +52,11 @@ def hub(
     from bodyprint.config import load_config
     from bodyprint.network.hub import hub_reports
     from bodyprint.network.keys import read_key
-    from bodyprint.presence import open_presence
+    from bodyprint.network.presence import open_presence
     from bodyprint.processes.addresses import channel_prefix
     from bodyprint.processes.job import Job
     from bodyprint.processes.matcher_loop import open_matcher
-    from bodyprint.processes.tally import Tally
+    from bodyprint.processes.statistics import RunStatistics
 
     settings = load_config(config)
     network, socket = settings.network, presence or channel_prefix("hub").with_suffix(".presence")
@@ -64,13 +64,13 @@ def hub(
         raise InputError(f"{config} needs `listen`, and a key in [network.sensors] for each sensor's host.")
     _, secret = read_key(config.parent / network.key_file)
     matcher = open_matcher(Job(gallery=str(gallery_path(gallery)), stranger_rate=stranger_rate))
-    tally = Tally()
+    statistics = RunStatistics()
     ready = f"The hub is listening on {network.listen}. Presence is at {socket}."
     with (
         open_presence(socket, settings.mqtt) as publisher,
         closing(hub_reports(network, secret, matcher, lambda: tell(ready))) as reports,
     ):
-        show(map(tally.add, reports), tally, as_json, publisher.publish)
+        show(map(statistics.add, reports), statistics, as_json, publisher.publish)
 
 
 def key(

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from bodyprint.failures import encodable
+from bodyprint.errors import encodable
 
 if TYPE_CHECKING:
-    from bodyprint.subject import Progress
+    from bodyprint.core.subject import Progress
 
 
 def emit(as_json: bool, record: object, text: str) -> None:

@@ -20,7 +20,7 @@ from bodyprint.cli.options import (
 )
 from bodyprint.cli.output import emit, plural, tell
 from bodyprint.defaults import LIVE_SOURCE, STRANGER_RATE, TOP_CANDIDATES, VERIFIED_GALLERY_SIZE, gallery_path
-from bodyprint.failures import NOT_VERIFIED, encodable
+from bodyprint.errors import NOT_VERIFIED, encodable
 
 if TYPE_CHECKING:
     from capture.sources import SourceOptions
@@ -43,7 +43,7 @@ def enroll(
 
     If any source is bad, nothing is stored.
     """
-    from matching.gallery import clean_name
+    from matching.gallery.store import clean_name
 
     name, sources, here = clean_name(name), sources or [LIVE_SOURCE], recogniser(gallery, zone)
     prepared = each_result(
@@ -78,7 +78,7 @@ def identify(
     as_json: AsJson = False,
 ) -> None:
     """Say who the main body of each source is, and which enrolled bodies are most like it."""
-    from matching.gallery import Gallery
+    from matching.gallery.store import Gallery
 
     Gallery(gallery_path(gallery)).require_anybody()
     recogniser(gallery, zone, stranger_rate)  # bad options, and any refit, come before the first source
@@ -121,7 +121,7 @@ def verify(
 
 def list_people(gallery: GalleryPath = None, as_json: AsJson = False) -> None:
     """List the enrolled people."""
-    from matching.gallery import Gallery
+    from matching.gallery.store import Gallery
 
     people = Gallery(gallery_path(gallery)).people()
     width = max((len(person.name) for person in people), default=0)
@@ -134,12 +134,12 @@ def list_people(gallery: GalleryPath = None, as_json: AsJson = False) -> None:
 
 def remove(name: Name, gallery: GalleryPath = None, as_json: AsJson = False) -> None:
     """Erase a person, with their stored views."""
-    from matching.adaptation import keep_up
-    from matching.gallery import Gallery, clean_name
+    from matching.gallery.store import Gallery, clean_name
+    from matching.metric.adaptation import update_metric
 
     stored = Gallery(gallery_path(gallery))
     stored.remove(name)
-    keep_up(stored)
+    update_metric(stored)
     emit(as_json, {"removed": clean_name(name)}, f"Erased {clean_name(name)}.")
 
 

@@ -22,7 +22,7 @@ from bodyprint.cli.output import progress_bar, tell
 from bodyprint.cli.running import Fast, Loop, Speed, chosen_speed, show, supervise
 from bodyprint.cli.viewing import NoBrowser, Port, RecordTo, View, require_view
 from bodyprint.defaults import LIVE_SOURCE, STRANGER_RATE, gallery_path
-from bodyprint.failures import INTERRUPTED, encodable
+from bodyprint.errors import INTERRUPTED, encodable
 from capture.errors import InputError
 
 if TYPE_CHECKING:
@@ -128,9 +128,9 @@ def replay(
     from bodyprint import bundled
     from bodyprint.processes.job import Job
     from bodyprint.processes.supervisor import Supervisor
-    from bodyprint.refit import open_gallery
-    from bodyprint.viewer.export import Export
-    from bodyprint.viewer.sample import Cast
+    from bodyprint.storage.refit import open_gallery
+    from bodyprint.viewer.replay.export import Export
+    from bodyprint.viewer.sample import SamplePeople
     from capture.sources import is_live
 
     if not (video or csv):
@@ -141,14 +141,14 @@ def replay(
         raise InputError(f"{video} is the source itself. Choose another name.")
     with Export(video, csv, overwrite) as export, tempfile.TemporaryDirectory(prefix="bodyprint-") as folder:
         if source is None and gallery is None:
-            Cast(gallery := Path(folder) / "gallery.db").enter()
+            SamplePeople(gallery := Path(folder) / "gallery.db").enter()
         enrolled, source = open_gallery(gallery), str(bundled.VISIT) if source is None else source
         job = Job(source, options, None, str(enrolled.path), stranger_rate, scenes=video is not None)
         with (
             Supervisor(job, Path(folder)) as supervisor,
             closing(export.written(supervisor.news(), encodable(Path(source).name), enrolled)) as news,
         ):
-            if not show(news, supervisor.tally, as_json):
+            if not show(news, supervisor.statistics, as_json):
                 raise typer.Exit(INTERRUPTED)
     tell(f"Wrote {' and '.join(str(path) for path in (video, csv) if path)}.")
 
@@ -190,13 +190,13 @@ def matcher(
     from bodyprint.processes.addresses import channel_prefix
     from bodyprint.processes.job import Job
     from bodyprint.processes.matcher_loop import matcher_reports
-    from bodyprint.processes.tally import Tally
+    from bodyprint.processes.statistics import RunStatistics
 
-    job, tally = Job(gallery=str(gallery_path(gallery)), stranger_rate=stranger_rate), Tally()
+    job, statistics = Job(gallery=str(gallery_path(gallery)), stranger_rate=stranger_rate), RunStatistics()
     reports = matcher_reports(
         job, channel_prefix(channel), lambda: tell(f"The matcher is ready on channel '{channel}'.")
     )
-    if not show(map(tally.add, reports), tally, as_json):
+    if not show(map(statistics.add, reports), statistics, as_json):
         raise typer.Exit(INTERRUPTED)
 
 
@@ -210,7 +210,14 @@ def _present(
 ) -> None:
     from bodyprint.viewer.host import present
 
-    present(source, options, settings, lambda news, tally: show(news, tally, as_json), port, not no_browser)
+    present(
+        source,
+        options,
+        settings,
+        lambda news, statistics: show(news, statistics, as_json),
+        port,
+        not no_browser,
+    )
 
 
 COMMANDS = (demo, run, replay)

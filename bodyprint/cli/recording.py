@@ -8,7 +8,7 @@ from typer import Argument, Option
 from bodyprint.cli.options import AsJson, OneSource, reads_sources
 from bodyprint.cli.output import emit, plural, progress_bar, tell
 from bodyprint.defaults import LIVE_SOURCE
-from bodyprint.failures import encodable
+from bodyprint.errors import encodable
 from capture.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def record(
     A live recording runs until Ctrl-C or --end.
     """
     from bodyprint.processes.attach import open_or_attach
-    from capture.recording import RecordingWriter
+    from capture.storage.recording import RecordingWriter
 
     with (
         RecordingWriter(out, overwrite=overwrite) as writer,

@@ -9,14 +9,14 @@ import typer
 from typer import Option
 
 from bodyprint.cli.output import emit, plural, progress_bar
-from bodyprint.failures import INTERRUPTED
+from bodyprint.errors import INTERRUPTED
 from capture.errors import InputError
 
 if TYPE_CHECKING:
-    from bodyprint.events import Event
+    from bodyprint.core.events import Event
     from bodyprint.processes.job import Job
     from bodyprint.processes.messages import Report
-    from bodyprint.processes.tally import Tally
+    from bodyprint.processes.statistics import RunStatistics
 
 Fast = Annotated[bool, Option("--fast", help="Play a recording flat out.")]
 Speed = Annotated[
@@ -38,7 +38,7 @@ def supervise(job: Job, as_json: bool, folder: Path | None = None) -> None:
     from capture.sources import is_live
 
     with Supervisor(job, folder) as supervisor:
-        finished = show(supervisor.news(), supervisor.tally, as_json)
+        finished = show(supervisor.news(), supervisor.statistics, as_json)
     # Ctrl-C is the usual end of a source that has none, but it cuts any other short.
     if not (finished or is_live(job.source) or job.options.loop):
         raise typer.Exit(INTERRUPTED)
@@ -46,12 +46,12 @@ def supervise(job: Job, as_json: bool, folder: Path | None = None) -> None:
 
 def show(
     news: Iterable[Report | Event],
-    tally: Tally,
+    statistics: RunStatistics,
     as_json: bool,
     publish: Callable[[Event], None] | None = None,
 ) -> bool:
     """Prints the events and then the summary. Returns False after Ctrl-C. A hub has them published too."""
-    from bodyprint.events import Event
+    from bodyprint.core.events import Event
 
     def announce(event: Event) -> None:
         if publish:
@@ -66,11 +66,11 @@ def show(
                 continue
             for event in item.events:
                 announce(event)
-            progress(tally.frames, item.stamp.frame_count, None)
+            progress(statistics.frames, item.stamp.frame_count, None)
         finished = True
-    for event in tally.farewells():
+    for event in statistics.end_tracks():
         announce(event)
-    summary = tally.summary()
+    summary = statistics.summary()
     text = f"{plural(summary.frames, 'frame')} at {summary.fps:g} fps, {summary.dropped} dropped; "
     text += f"95% took at most {summary.latency_ms_p95:.0f} ms from capture to result"
     if summary.malformed or summary.restarts:

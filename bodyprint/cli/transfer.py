@@ -11,8 +11,8 @@ from bodyprint.cli.login_options import SYSTEM, Root, layout_at
 from bodyprint.cli.options import AsJson, GalleryPath
 from bodyprint.cli.output import emit, plural, tell
 from bodyprint.defaults import MAX_ARCHIVE_BYTES, gallery_path
-from bodyprint.failures import encodable
-from bodyprint.secret_file import read_secret
+from bodyprint.errors import encodable
+from bodyprint.storage.secret_file import read_secret
 from capture.errors import InputError
 
 File = Annotated[Path, Argument(metavar="FILE", help="The export.")]
@@ -35,9 +35,9 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write people to a file that is encrypted with a passphrase."""
-    from bodyprint import archive
-    from bodyprint.atomic_file import write_atomically
-    from matching.gallery import Gallery
+    from bodyprint.storage import archive
+    from capture.storage.files import write_atomically
+    from matching.gallery.store import Gallery
 
     _require_one_gallery(gallery, login, root)
     if file.exists() and not overwrite:
@@ -56,7 +56,7 @@ def export(
         people = stored.records([stored.require(name) for name in names] if names else None)
         exported = list(people)
         data = archive.pack("ordinary", people, _passphrase(passphrase_file, new=True))
-    write_atomically(file, data, 0o600)
+    write_atomically(file, data)
     emit(as_json, {"path": encodable(file), "people": exported}, f"Exported {', '.join(exported)} to {file}.")
 
 
@@ -70,7 +70,7 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Add the people in an export. What is already here stays, and is not added twice."""
-    from bodyprint import archive
+    from bodyprint.storage import archive
 
     _require_one_gallery(gallery, login, root)
     if not archive.is_export(data := _read(file)):

@@ -10,9 +10,9 @@ from typer import Exit, Option
 from capture.errors import InputError
 
 if TYPE_CHECKING:
-    from bodyprint.viewer.exhibit import Exhibit
+    from bodyprint.viewer.scans.scan_view import ScanView
 
-_MOST_EXHIBITS = 200
+_MOST_SCAN_VIEWS = 200
 
 View = Annotated[bool, Option("--view", help="Show it in a browser, until Ctrl-C.")]
 Port = Annotated[
@@ -40,25 +40,25 @@ def require_view(view: bool, **options: object) -> None:
 
 
 @contextmanager
-def exhibition(view: bool, port: int | None, no_browser: bool, count: int) -> Iterator[list[Exhibit]]:
+def scan_page(view: bool, port: int | None, no_browser: bool, count: int) -> Iterator[list[ScanView]]:
     """With `view`, shows what the block adds to the list, even if some sources were bad."""
     require_view(view, port=port, no_browser=no_browser)
-    exhibits: list[Exhibit] = []
+    scan_views: list[ScanView] = []
     if not view:
-        yield exhibits
+        yield scan_views
         return
-    if count > _MOST_EXHIBITS:
-        raise InputError(f"The page takes at most {_MOST_EXHIBITS} sources.")
-    from bodyprint.viewer.exhibit_page import show_exhibits
-    from bodyprint.viewer.gate import listen
+    if count > _MOST_SCAN_VIEWS:
+        raise InputError(f"The page takes at most {_MOST_SCAN_VIEWS} sources.")
+    from bodyprint.viewer.scans.page import show_scan_views
+    from bodyprint.viewer.web.access import listen
 
     with listen(port) as listener:  # first, so that a busy port costs no work
         failure = None
         try:
-            yield exhibits
+            yield scan_views
         except Exit as error:
             failure = error
-        if exhibits:
-            show_exhibits(exhibits, listener, not no_browser)
+        if scan_views:
+            show_scan_views(scan_views, listener, not no_browser)
         if failure:
             raise failure

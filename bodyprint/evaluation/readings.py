@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -11,32 +10,31 @@ from zipfile import BadZipFile
 import numpy as np
 
 from bodyprint import __version__
+from bodyprint.core.subject import Subject, find_subject, scan_subject
 from bodyprint.evaluation.manifest import Entry
-from bodyprint.subject import Subject, find_subject
+from capture.arrays import F32, F64
 from capture.sources import SourceOptions, is_scan, open_source
 from capture.sources.base import reading as reading_source
 from capture.zone import Zone
-from fitting.fitter import Fitter
-from fitting.kinematics import F32, F64
-from fitting.model import COEFFICIENTS, load_model
-from fitting.relief import heights
-from fitting.upright import upright
+from fitting.body.model import COEFFICIENTS, load_model
+from fitting.body.upright import upright
+from fitting.solver.surface_residuals import heights
 from matching.enrolment import gallery_rows
 from matching.evidence import Estimate, Evidence
 
 type Frames = Literal["first", "middle", "all"]
-_ARRAYS = ("templates", "reliefs", "views", "seen", "fitted")
+_ARRAYS = ("templates", "heights", "views", "seen", "fitted")
 _INSTANT_S = 0.001
 _OUTLINE_POINTS = 7  # every so-manyth vertex is enough to draw a fit
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """`templates`, `reliefs` and `views` are what enrolment keeps. `seen` and `fitted` are for drawing."""
+    """`seen` and `fitted` are for drawing. The other arrays are what enrolment keeps."""
 
     estimate: Estimate
     templates: F32
-    reliefs: F32
+    heights: F32
     views: F32
     seen: F32
     fitted: F32
@@ -64,27 +62,25 @@ def read_entry(
 def _read(path: Path, frames: Frames, options: SourceOptions, zone: Zone, enrolling: bool) -> Reading | None:
     subject = _subject(path, frames, options, zone, enrolling)
     with reading_source(str(path)):
-        rows = gallery_rows(subject.enrolment(_fitter())) if enrolling else ()
+        rows = gallery_rows(subject.enrolment()) if enrolling else ()
     if (found := reading_of(subject.evidence)) and (scan := subject.scan):
         templates = np.array([row.template for row in rows]) if rows else found.templates
         seen, fitted = (upright(points, scan.pose) for points in (scan.scan.vertices, scan.vertices))
         views = templates[:, :COEFFICIENTS]
-        return Reading(found.estimate, templates, found.reliefs[:0], views, *_thinned(seen, fitted))
+        return Reading(found.estimate, templates, found.heights[:0], views, *_thinned(seen, fitted))
     return found
 
 
 def _subject(path: Path, frames: Frames, options: SourceOptions, zone: Zone, enrolling: bool) -> Subject:
     if is_scan(str(path)):
-        from bodyprint.scans import scan_subject
-
-        return scan_subject(path, options, _fitter())
+        return scan_subject(path, options)
     if frames != "all":
         with open_source(str(path), options) as source:
             times = [frame.time_s for frame in islice(source, 1 if frames == "first" else None)]
         start_s = times[len(times) // 2]
         options = replace(options, start_s=start_s, end_s=start_s + _INSTANT_S)
     with open_source(str(path), options) as source:
-        return find_subject(source, zone, _fitter(), 0, None, alone=enrolling)
+        return find_subject(source, zone, alone=enrolling)
 
 
 def reading_of(evidence: Evidence) -> Reading | None:
@@ -97,7 +93,7 @@ def reading_of(evidence: Evidence) -> Reading | None:
     return Reading(
         estimate,
         estimate.template[None].astype(np.float32),
-        heights(estimate.relief)[None],
+        heights(estimate.surface_residuals)[None],
         views,
         *_thinned(best.cloud.points(), fitted),
     )
@@ -105,11 +101,6 @@ def reading_of(evidence: Evidence) -> Reading | None:
 
 def _thinned(seen: F32 | F64, fitted: F32 | F64) -> tuple[F32, F32]:
     return seen[:: max(1, len(seen) // 2500)].astype(np.float32), fitted[::_OUTLINE_POINTS].astype(np.float32)
-
-
-@cache
-def _fitter() -> Fitter:
-    return Fitter()
 
 
 def _fingerprint(source: Path, *settings: object) -> str:
@@ -131,6 +122,6 @@ def _load(path: Path) -> Reading | None:
     with np.load(path) as stored:
         if not stored.files:
             return None
-        scalars = float(stored["strain"]), float(stored["frames"]), str(stored["hint"]) or None
-        estimate = Estimate(stored["template"], stored["covariance"], *scalars, stored["relief"])
+        scalars = float(stored["pose_penalty"]), float(stored["frames"]), str(stored["hint"]) or None
+        estimate = Estimate(stored["template"], stored["covariance"], *scalars, stored["surface_residuals"])
         return Reading(estimate, *(stored[name] for name in _ARRAYS))

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
+from bodyprint.errors import encodable
 from bodyprint.evaluation.readings import Reading
 from bodyprint.evaluation.scores import Evaluation
-from bodyprint.failures import encodable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bodyprint.login.protocol import Entry, PassRate
-from matching.gallery_file import Schema, reading, writing
+from matching.gallery.database import Schema, reading, writing
 
 FREE_FAILURES, FIRST_WAIT_S, LONGEST_WAIT_S = 5, 30, 3600
 _DAY_S = 86400

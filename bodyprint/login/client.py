@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from bodyprint.failures import ServiceError
+from bodyprint.errors import ServiceError
 from bodyprint.login import helper
 from bodyprint.login.layout import UNIT, Layout
 from bodyprint.login.protocol import MAX_ADMIN_BYTES, Answer, Request

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from fitting.model import load_model
-from matching.scoring import METRIC_PATH
+from fitting.body.model import load_model
+from matching.metric.scoring import METRIC_PATH
 
 PATH = Path(__file__).with_name("error_rates.json")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bodyprint.config import Config, load_config
 from bodyprint.defaults import CONFIG_PATH
-from bodyprint.failures import ServiceError
+from bodyprint.errors import ServiceError
 from bodyprint.login import helper
 
 UNIT = "bodyprint-login.service"

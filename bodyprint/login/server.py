@@ -15,8 +15,8 @@ from typing import Any
 import msgspec
 
 from bodyprint.login import helper
+from bodyprint.login.authenticator import Call
 from bodyprint.login.callers import Caller
-from bodyprint.login.doorkeeper import Call
 from bodyprint.login.protocol import MAX_ADMIN_BYTES, MAX_REQUEST_BYTES, Answer, Request
 from bodyprint.processes.addresses import claim
 from capture.errors import InputError

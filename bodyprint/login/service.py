@@ -7,23 +7,22 @@ from contextlib import closing
 from pathlib import Path
 from threading import Event, Thread
 
-from bodyprint.compiling import warm_up
-from bodyprint.failures import ServiceError
+from bodyprint.core.warm_up import warm_up
+from bodyprint.errors import ServiceError
 from bodyprint.login import protocol
+from bodyprint.login.administration import Administration
 from bodyprint.login.audit import Audit
-from bodyprint.login.booth import Booth
-from bodyprint.login.doorkeeper import Call, Doorkeeper
+from bodyprint.login.authenticator import Authenticator, Call
+from bodyprint.login.gallery import LoginGallery, read_key
 from bodyprint.login.layout import PRESENCE_GROUP, UNIT, Layout
 from bodyprint.login.protocol import Answer, Request
 from bodyprint.login.reasons import Refused
-from bodyprint.login.registrar import Registrar
+from bodyprint.login.sensor_session import SensorSession
 from bodyprint.login.server import listening
 from bodyprint.login.speech import Speaker
-from bodyprint.login.vault import Vault, read_key
-from bodyprint.presence import open_presence
-from capture.checks import Check, placement, run_checks
+from bodyprint.network.presence import open_presence
 from capture.errors import InputError
-from fitting.fitter import Fitter
+from capture.kinect.checks import Check, placement, run_checks
 
 _TIDY_INTERVAL_S = 3600
 
@@ -37,29 +36,30 @@ class Service:
                 f"the login service runs as its own user: start it with `systemctl start {UNIT}`"
             )
         self._layout, config = layout, layout.load_config()
-        vault, audit = Vault(layout.gallery, read_key(key or layout.key)), Audit(layout.audit_log)
-        self.door = Doorkeeper(config, vault, audit, Booth(config), Speaker(config.login.speech))
-        self._registrar = Registrar(self.door)
+        gallery, audit = LoginGallery(layout.gallery, read_key(key or layout.key)), Audit(layout.audit_log)
+        self.authenticator = Authenticator(
+            config, gallery, audit, SensorSession(config), Speaker(config.login.speech)
+        )
+        self._administration = Administration(self.authenticator)
 
     def run(self, stop: Event) -> None:
         """Answers from the start, and stays up without a sensor, so that people are told what is wrong."""
-        layout, door = self._layout, self.door
+        layout, authenticator = self._layout, self.authenticator
         group = PRESENCE_GROUP if layout.is_system else None
         with (
             listening(layout.socket, self.respond),
-            open_presence(layout.presence, door.config.mqtt, group) as presence,
-            closing(door.speaker),
+            open_presence(layout.presence, authenticator.config.mqtt, group) as presence,
+            closing(authenticator.speaker),
         ):
-            fitter = Fitter()
-            warm_up(fitter)
+            warm_up()
             self._tidy()
             Thread(target=self._keep_tidy, args=(stop,), daemon=True).start()
-            door.booth.run(fitter, presence, stop)
+            authenticator.sensor_session.run(presence, stop)
 
     def respond(self, request: Request, call: Call) -> Answer:
         try:
             if isinstance(request, protocol.Verify):
-                outcome = self.door.verify(request, call)
+                outcome = self.authenticator.verify(request, call)
                 return Answer(outcome.code, outcome.text)
             if not (call.caller.is_administrator or isinstance(request, protocol.Status)):
                 raise InputError("only an administrator may do that: use sudo")
@@ -70,35 +70,39 @@ class Service:
             return Answer("bad-input", str(error))
 
     def _administer(self, request: Request, call: Call) -> object:
-        registrar, caller = self._registrar, call.caller
+        administration, caller = self._administration, call.caller
         match request:
             case protocol.Status():
-                return registrar.status(caller)
+                return administration.status(caller)
             case protocol.Enroll():
-                return registrar.enroll(request, call)
+                return administration.enroll(request, call)
             case protocol.Renew():
-                return registrar.renew(request, caller)
+                return administration.renew(request, caller)
             case protocol.Gestures():
-                return registrar.set_gestures(request, caller)
+                return administration.set_gestures(request, caller)
             case protocol.Remove():
-                registrar.remove(request.account, caller.name)
+                administration.remove(request.account, caller.name)
             case protocol.Reset():
-                registrar.reset(request.account, caller)
+                administration.reset(request.account, caller)
             case protocol.Report():
-                return self.door.audit.pass_rates(self.door.vault.names(), request.days)
+                return self.authenticator.audit.pass_rates(self.authenticator.gallery.names(), request.days)
             case protocol.Log():
-                return self.door.audit.entries(request.days)
+                return self.authenticator.audit.entries(request.days)
             case protocol.Checks():
                 return self._checks()
             case protocol.Export():
-                return registrar.export(request, caller)
+                return administration.export(request, caller)
             case protocol.Import():
-                return registrar.import_(request, caller)
+                return administration.import_(request, caller)
         return None
 
     def _checks(self) -> list[Check]:
         """Run here, they see the service's own user, display and sandbox."""
-        checks, frame, speech = run_checks(), self.door.booth.last_frame, self.door.config.login.speech
+        checks, frame, speech = (
+            run_checks(),
+            self.authenticator.sensor_session.last_frame,
+            self.authenticator.config.login.speech,
+        )
         if frame:
             checks.append(placement(frame))
         if speech:
@@ -113,6 +117,6 @@ class Service:
 
     def _tidy(self) -> None:
         try:
-            self._registrar.tidy()
+            self._administration.tidy()
         except InputError as error:
             _log.warning("%s", error)

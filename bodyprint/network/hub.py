@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from zmq.auth.thread import ThreadAuthenticator
 
 from bodyprint.config import NetworkTable
-from bodyprint.failures import ProcessError
+from bodyprint.errors import ProcessError
 from bodyprint.network.keys import as_text, from_text
 from bodyprint.network.sockets import network_socket
 from bodyprint.processes.matcher_loop import Reporter

@@ -8,7 +8,7 @@ from pathlib import Path
 import zmq
 
 from bodyprint.config import NetworkTable, load_config
-from bodyprint.failures import ProcessError
+from bodyprint.errors import ProcessError
 from bodyprint.network.keys import as_text, from_text, read_key
 from bodyprint.network.sockets import network_socket
 from bodyprint.processes.messages import End, Fits, Report, encode

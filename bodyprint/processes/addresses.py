@@ -13,7 +13,7 @@ from pathlib import Path
 import zmq
 from filelock import FileLock, Timeout
 
-from bodyprint.failures import ProcessError
+from bodyprint.errors import ProcessError
 from capture.errors import InputError
 
 _SENSOR_PREFIX = "sensor."

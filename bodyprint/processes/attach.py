@@ -10,8 +10,8 @@ from bodyprint.processes.messages import End, Frame
 from bodyprint.processes.transport import subscriber
 from capture.errors import InputError, SensorError
 from capture.frame import DepthFrame
-from capture.recording import decode_frame
 from capture.sources import Source, SourceOptions, is_live, open_source
+from capture.storage.recording import decode_frame
 
 _RESTART_PATIENCE_S = 5.0
 

@@ -8,18 +8,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from bodyprint.compiling import announce_compilation, warm_up_segmenter
-from bodyprint.failures import encodable
+from bodyprint.core.warm_up import announce_compilation, warm_up_segmenter
+from bodyprint.errors import encodable
 from bodyprint.processes.addresses import sensor_socket
 from bodyprint.processes.job import Job
 from bodyprint.processes.messages import Bodies, End, Frame, Stamp
 from bodyprint.processes.picture import picture_of
 from bodyprint.processes.transport import publisher
 from capture.frame import DepthFrame
-from capture.recording import encode_frame
 from capture.segmenter import Segmenter
 from capture.sources import open_source, paced
 from capture.sources.kinect import KinectSource
+from capture.storage.recording import encode_frame
 
 
 def run_capture(job: Job, prefix: Path, on_ready: Callable[[], None]) -> None:
@@ -38,17 +38,16 @@ def run_capture(job: Job, prefix: Path, on_ready: Callable[[], None]) -> None:
         if not source.live:
             bodies.await_subscriber()
             frames = source if job.speed is None else paced(source, job.speed)
-        segmenter, tracks = Segmenter(), set[int]()
+        segmenter = Segmenter()
         stamp = Stamp(encodable(source.name), source.live, source.frame_count, secrets.randbits(63), -1, 0, 0)
         for frame in frames:
             # A sensor's own numbers skip the frames that capture was too slow for, which count as dropped.
             sequence = frame.index if source.live else stamp.sequence + 1
             stamp = replace(stamp, sequence=sequence, time_s=frame.time_s, captured_at=time.monotonic())
             clouds = segmenter.step(frame, only_furniture=source.live and bodies.subscriber_sees_nobody)
-            tracks = (tracks | {cloud.track for cloud in clouds}) - set(segmenter.ended_tracks())
             encoded = [cloud.to_bytes() for cloud in clouds]
             picture = picture_of(frame).worked_on(stamp.captured_at) if job.scenes else None
-            bodies.send(Bodies(stamp, encoded, sorted(tracks), picture))
+            bodies.send(Bodies(stamp, encoded, segmenter.running_tracks(), picture))
             if attached and attached.has_subscriber():
                 attached.send(Frame(stamp, encode_frame(frame)))
         bodies.finish(End(replace(stamp, sequence=stamp.sequence + 1)))

@@ -1,153 +1,119 @@
-"""One supervised process. Its orders are one line on stdin, and it lives until that pipe closes.
+"""Both ends of a supervised process. It gets one line on stdin, and lives until that pipe closes.
 
-The kernel closes the pipe when the supervisor is killed, so no process is ever orphaned.
+The kernel closes the pipe when the parent is killed, so no process is ever orphaned. Unlike a command line,
+the pipe can also carry a secret.
 """
 
 import _thread
 import json
-import logging
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import msgspec
-import zmq
 
-from bodyprint.failures import FAILURES, ProcessError, encodable
-from bodyprint.garbage import collect_seldom
-from bodyprint.processes import pulse
-from bodyprint.processes.addresses import endpoint
-from bodyprint.processes.job import Job
-from bodyprint.processes.messages import Alive, Failed, Message, Notice, StageName, encode
-from bodyprint.processes.transport import new_socket, send_patiently
-from capture.sources import is_live
+from bodyprint.processes.runtime import ONE_THREAD
 
 HEARTBEAT_S = 0.2
-GRACE_S = 1.0
+_GRACE_S = 1.0
+_HEALTHY_S, _LONGEST_BACKOFF_S = 10.0, 8.0
 
 
-@dataclass(frozen=True)
-class Orders:
-    stage: StageName
-    job: Job
-    folder: str
+class Child:
+    """Runs `module`, across its restarts. `arguments` is a dataclass, and `name` shows in process lists."""
+
+    def __init__(self, module: str, name: str, arguments: Any, descriptors: Sequence[int] = ()) -> None:
+        # -P: a folder called `capture` where the user stands must not be imported.
+        self._command = [sys.executable, "-P", "-m", module, name]
+        self._line, self._descriptors = json.dumps(asdict(arguments)).encode() + b"\n", descriptors
+        self._backoff_s = 0.0
+        self.start()
+
+    def start(self) -> None:
+        self.restart_at: float | None = None
+        self._started_at = time.monotonic()
+        self._popen = subprocess.Popen(
+            self._command,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=2,  # the sensor's SDK logs to stdout, which is kept for results
+            env=os.environ | ONE_THREAD,
+            pass_fds=self._descriptors,
+            start_new_session=True,  # Ctrl-C reaches the parent alone, which then stops the rest
+        )
+        assert self._popen.stdin
+        self.pid, self._pipe = self._popen.pid, self._popen.stdin
+        self._pipe.write(self._line)
+
+    def death(self) -> str | None:
+        """How it ended, if it has."""
+        if (status := self._popen.poll()) is None:
+            return None
+        return f"was killed by signal {-status}" if status < 0 else f"died with status {status}"
+
+    def schedule_restart(self) -> None:
+        """At once, unless it keeps failing."""
+        self.close(grace_s=0)
+        now = time.monotonic()
+        if now - self._started_at > _HEALTHY_S:
+            self._backoff_s = 0.0
+        self.restart_at = now + self._backoff_s
+        self._backoff_s = min(2 * self._backoff_s + 0.25, _LONGEST_BACKOFF_S)
+
+    def restart_if_due(self) -> bool:
+        if is_due := self.restart_at is not None and time.monotonic() >= self.restart_at:
+            self.start()
+        return is_due
+
+    def ask_to_stop(self) -> None:
+        self._pipe.close()
+
+    def close(self, grace_s: float = 2 * _GRACE_S) -> None:
+        if grace_s:  # asked to stop, it would remove the folder that a restart still needs
+            self.ask_to_stop()
+            with suppress(subprocess.TimeoutExpired):
+                self._popen.wait(grace_s)
+        self._popen.kill()
+        self._popen.wait()
+        self._pipe.close()
 
 
-def inbox_address(folder: Path) -> str:
-    return endpoint(folder / "supervisor")
-
-
-def main() -> None:
-    collect_seldom()
-    orders = msgspec.convert(json.loads(sys.stdin.readline()), Orders)
-    folder, ready = Path(orders.folder), threading.Event()
-    outbox = _connected(folder)
-
-    def tell(message: Message) -> None:
-        send_patiently(outbox, encode(message))
-
-    def on_ready() -> None:
-        pulse.note_turn()
-        ready.set()
-        tell(Alive(os.getpid(), ready=True))
-
-    logging.getLogger().addHandler(_Forwarder(tell))
-    with until_dismissed(folder):
-        threading.Thread(target=_beat, args=(folder, ready, is_live(orders.job.source)), daemon=True).start()
-        try:
-            _work(orders, folder / "pipeline", on_ready, tell)
-        except FAILURES as error:
-            tell(Failed(os.getpid(), type(error).__name__, encodable(error)))
-        except OSError as error:
-            tell(Failed(os.getpid(), ProcessError.__name__, f"The {orders.stage} process failed: {error}."))
-        while True:  # an exit would look like a crash, and could overtake the last message
-            time.sleep(0.02)
+def read_arguments[Arguments](kind: type[Arguments]) -> Arguments:
+    return msgspec.convert(json.loads(sys.stdin.readline()), kind)
 
 
 @contextmanager
-def until_dismissed(folder: Path) -> Iterator[None]:
+def until_stopped(folder: Path) -> Iterator[None]:
     """Interrupts the block when stdin closes. Then it removes the folder, and ends the process."""
     # A shell's `&` has it ignored, which is inherited.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    dismissed = threading.Event()
+    stopped = threading.Event()
     try:
-        threading.Thread(target=_await_dismissal, args=(folder, dismissed), daemon=True).start()
+        threading.Thread(target=_await_stop, args=(folder, stopped), daemon=True).start()
         yield
     except BaseException:  # within numba, the interrupt turns into a SystemError
-        if not dismissed.is_set():
+        if not stopped.is_set():
             raise
     _leave(folder)
 
 
-def _work(
-    orders: Orders, prefix: Path, on_ready: Callable[[], None], tell: Callable[[Message], None]
-) -> None:
-    """Each stage imports only its own libraries."""
-    if orders.stage == "capture":
-        from bodyprint.processes.capture_loop import run_capture
-
-        run_capture(orders.job, prefix, on_ready)
-    elif orders.stage == "fitter":
-        from bodyprint.processes.fitter_loop import run_fitter
-
-        run_fitter(prefix, on_ready)
-    elif orders.job.relay:
-        from bodyprint.network.uplink import uplink_reports
-
-        for report in uplink_reports(Path(orders.job.relay), prefix, on_ready):
-            tell(report)
-    else:
-        from bodyprint.processes.matcher_loop import matcher_reports
-
-        for report in matcher_reports(orders.job, prefix, on_ready):
-            tell(report)
-
-
-class _Forwarder(logging.Handler):
-    """Warnings go through the supervisor, which owns the terminal."""
-
-    def __init__(self, tell: Callable[[Message], None]) -> None:
-        super().__init__(logging.WARNING)
-        self._tell = tell
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._tell(Notice(encodable(record.getMessage())))
-
-
-def _connected(folder: Path) -> zmq.Socket[bytes]:
-    socket = new_socket(zmq.PUSH)
-    socket.connect(inbox_address(folder))
-    return socket
-
-
-def _beat(folder: Path, ready: threading.Event, live: bool) -> None:
-    """Falls silent if a live loop hangs. A replay may rightly wait for any length of time."""
-    socket = _connected(folder)
-    while True:
-        if not (live and ready.is_set() and pulse.is_stuck()):
-            send_patiently(socket, encode(Alive(os.getpid(), ready.is_set())))
-        time.sleep(HEARTBEAT_S)
-
-
-def _await_dismissal(folder: Path, dismissed: threading.Event) -> None:
+def _await_stop(folder: Path, stopped: threading.Event) -> None:
     os.read(sys.stdin.fileno(), 1)  # not sys.stdin, whose lock would hang the exit after a crash
-    dismissed.set()
+    stopped.set()
     _thread.interrupt_main()  # so that capture closes the sensor
-    time.sleep(GRACE_S)
+    time.sleep(_GRACE_S)
     _leave(folder)
 
 
 def _leave(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)  # a killed supervisor cannot
     os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from bodyprint.processes.messages import Malformed
 from capture.cloud import BodyCloud
-from capture.codec import pack
 from capture.errors import InputError
+from capture.storage.codec import pack
 from fitting.fit import BodyFit
 
 
@@ -32,7 +32,7 @@ class _Fit(msgspec.Struct):
     shape: _Array
     outfit: _Array
     precision: _Array
-    relief: _Array
+    surface_residuals: _Array
     residual_mm: float
     quality: float
     hint: str | None
@@ -44,8 +44,10 @@ _DECODER = msgspec.msgpack.Decoder(_Fit)
 def encode_fit(fit: BodyFit, cloud: bytes) -> bytes:
     """`cloud` is the fit's cloud as it arrived, which saves compressing it again."""
     pose, shape, outfit = _Array.of(fit.pose), _Array.of(fit.shape), _Array.of(fit.outfit)
-    precision, relief = _Array.of(fit.precision), _Array.of(fit.relief)
-    return pack(_Fit(cloud, pose, shape, outfit, precision, relief, fit.residual_mm, fit.quality, fit.hint))
+    precision, surface_residuals = _Array.of(fit.precision), _Array.of(fit.surface_residuals)
+    return pack(
+        _Fit(cloud, pose, shape, outfit, precision, surface_residuals, fit.residual_mm, fit.quality, fit.hint)
+    )
 
 
 def decode_fit(data: bytes) -> BodyFit:
@@ -57,7 +59,7 @@ def decode_fit(data: bytes) -> BodyFit:
             sent.shape.values(),
             sent.outfit.values(),
             sent.precision.values(),
-            sent.relief.values(),
+            sent.surface_residuals.values(),
             sent.residual_mm,
             sent.quality,
             sent.hint,

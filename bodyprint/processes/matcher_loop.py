@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bodyprint.compiling import announce_compilation
+from bodyprint.core.tracks import Tracks
+from bodyprint.core.warm_up import announce_compilation
 from bodyprint.processes.fit_bytes import decode_fit
 from bodyprint.processes.job import Job
-from bodyprint.processes.joined_gallery import JoinedGallery
 from bodyprint.processes.messages import End, Fits, Malformed, Report, Scene
 from bodyprint.processes.transport import subscriber
-from bodyprint.refit import open_gallery
-from bodyprint.visits import Visits
+from bodyprint.storage.refit import open_gallery
+from matching.gallery.joined import JoinedGallery
 from matching.matcher import Matcher
 
 _log = logging.getLogger("bodyprint")
@@ -24,23 +24,24 @@ class Reporter:
     def __init__(self, matcher: Matcher) -> None:
         self._matcher = matcher
         self._stream: int | None = None
-        self._visits = Visits(matcher, "")
+        self._tracks = Tracks("")
 
     def report(self, message: Fits | End, malformed: int) -> Report:
         """Raises Malformed, and then nothing has changed."""
         stamp, events, started_at, scene = message.stamp, [], time.monotonic(), None
         fits = [] if isinstance(message, End) else [decode_fit(data) for data in message.fits]
         if stamp.stream != self._stream:  # a new capture reuses track numbers, and no name may carry over
-            events += self._visits.close()
-            self._stream, self._visits = stamp.stream, Visits(self._matcher, stamp.sensor)
+            events += self._tracks.close()
+            self._stream, self._tracks = stamp.stream, Tracks(stamp.sensor, self._matcher)
         if isinstance(message, End):
-            events += self._visits.close()
+            events += self._tracks.close()
         else:
-            events += self._visits.step(stamp.time_s, fits, message.tracks)
+            events += self._tracks.update(stamp.time_s, fits, message.tracks)
+            events += self._tracks.decide(fits)
             if message.picture:
-                standings = [self._visits.standing(fit) for fit in fits]
+                states = [self._tracks.state(fit) for fit in fits]
                 picture = message.picture.worked_on(started_at)
-                scene = Scene(stamp, picture, message.fits, standings, message.tracks, time.monotonic())
+                scene = Scene(stamp, picture, message.fits, states, message.tracks, time.monotonic())
         malformed += message.malformed
         return Report(stamp, events, malformed, time.monotonic(), isinstance(message, End), scene)
 

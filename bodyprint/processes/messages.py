@@ -5,10 +5,10 @@ from typing import Literal
 
 import msgspec
 
-from bodyprint.events import Event, Standing
-from bodyprint.failures import ProcessError
+from bodyprint.core.events import Event, TrackState
+from bodyprint.errors import ProcessError
 
-VERSION = 1
+VERSION = 2
 MAX_MESSAGE_BYTES = 16 * 2**20
 
 type StageName = Literal["capture", "fitter", "matcher", "uplink"]
@@ -45,12 +45,12 @@ class Picture(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Scene(msgspec.Struct, frozen=True, array_like=True):
-    """What it takes to draw one frame. Each of `fits` has its entry in `standings`."""
+    """What it takes to draw one frame. Each of `fits` has its entry in `states`."""
 
     stamp: Stamp
     picture: Picture
     fits: list[bytes]
-    standings: list[Standing]
+    states: list[TrackState]
     tracks: list[int]
     finished_at: float
 
@@ -113,7 +113,7 @@ class Notice(_Message, frozen=True):
 
 
 class Failed(_Message, frozen=True):
-    """`kind` names one of `bodyprint.failures.FAILURES`."""
+    """`kind` names one of `bodyprint.errors.FAILURES`."""
 
     pid: int
     kind: str

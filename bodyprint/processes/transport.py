@@ -8,8 +8,8 @@ from pathlib import Path
 
 import zmq
 
-from bodyprint.failures import ProcessError
-from bodyprint.processes import pulse
+from bodyprint.errors import ProcessError
+from bodyprint.processes import watchdog
 from bodyprint.processes.addresses import claim, endpoint
 from bodyprint.processes.messages import Bodies, End, Fits, Frame, Malformed, Stamp, decode, encode
 
@@ -42,7 +42,7 @@ class Publisher:
         self._topics = set[bytes]()
 
     def has_subscriber(self, wait_ms: int = 0) -> bool:
-        pulse.note_turn()
+        watchdog.feed()
         # XPUB reports a topic's first subscriber as 1, and the last one's departure as 0.
         while self._socket.poll(wait_ms):
             news, wait_ms = self._socket.recv(), 0
@@ -84,7 +84,7 @@ class Subscriber[Data: (Frame, Bodies, Fits)]:
     ) -> Iterator[Data | End]:
         """Each message that is worth working on, up to and including the End."""
         while True:
-            pulse.note_turn()
+            watchdog.feed()
             if not self._socket.poll(WAIT_MS):
                 on_silence()
                 continue

@@ -1,4 +1,4 @@
-"""The private folder of one showing. It holds the volunteers, so it must not outlast the showing."""
+"""The private folder of one viewer. It holds the volunteers, so it must not outlast the viewer."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ _PREFIX = "bodyprint-view-"
 
 @contextmanager
 def private_folder() -> Iterator[Path]:
-    """The viewer process removes it if this one is killed. If both are, the next showing does."""
+    """The viewer process removes it if this one is killed. If both are, the next viewer does."""
     _remove_abandoned()
     with tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as name:
         folder = Path(name)
@@ -32,8 +32,8 @@ def stored_path(folder: Path, gallery: str | None) -> Path:
     return Path(gallery) if gallery else folder / "nobody.db"
 
 
-def reel_path(folder: Path, run: int) -> Path:
-    return folder / f"reel-{run}"
+def scene_log_path(folder: Path, run: int) -> Path:
+    return folder / f"scenes-{run}"
 
 
 def _remove_abandoned() -> None:

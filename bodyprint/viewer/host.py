@@ -1,44 +1,38 @@
 """The command's side of `--view`: it runs one pipeline after another, for as long as the page is wanted."""
 
-import json
 import logging
-import os
-import socket
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from bodyprint import bundled
-from bodyprint.events import Event
-from bodyprint.failures import FAILURES, ProcessError, encodable
-from bodyprint.processes.child import GRACE_S, HEARTBEAT_S
+from bodyprint.core.events import Event
+from bodyprint.errors import FAILURES, ProcessError, encodable
+from bodyprint.processes.child import HEARTBEAT_S, Child
 from bodyprint.processes.job import Job
-from bodyprint.processes.joined_gallery import JoinedGallery
 from bodyprint.processes.messages import Report, Scene
+from bodyprint.processes.statistics import RunStatistics
 from bodyprint.processes.supervisor import Supervisor
-from bodyprint.processes.tally import Tally
 from bodyprint.processes.transport import WAIT_MS
-from bodyprint.refit import open_gallery
-from bodyprint.threads import ONE_THREAD
+from bodyprint.storage.refit import open_gallery
 from bodyprint.viewer import process
-from bodyprint.viewer.browser import announce
-from bodyprint.viewer.folder import private_folder, reel_path, stored_path, volunteers_path
-from bodyprint.viewer.gate import Gate, listen
-from bodyprint.viewer.link import Bulletin, Choice, Link, Settings, Status
-from bodyprint.viewer.reel import append_scene
-from bodyprint.viewer.sample import Cast
+from bodyprint.viewer.folder import private_folder, scene_log_path, stored_path, volunteers_path
+from bodyprint.viewer.link import Choice, Link, Settings, Status, Update
+from bodyprint.viewer.replay.scene_log import append_scene
+from bodyprint.viewer.sample import SamplePeople
+from bodyprint.viewer.web.access import Access, listen
+from bodyprint.viewer.web.browser import announce
 from capture.errors import SensorError
 from capture.sources import SourceOptions, is_live, open_source
+from matching.gallery.joined import JoinedGallery
 from matching.verdict import checked_rate
 
-type Printer = Callable[[Iterable[Report | Event], Tally], bool]
+type Printer = Callable[[Iterable[Report | Event], RunStatistics], bool]
 """Prints one pipeline's news. It returns False after Ctrl-C."""
 
 SAMPLE = Choice("sample", str(bundled.VISIT))
@@ -67,51 +61,14 @@ def present(
         open_gallery(settings.gallery)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(listen(port))
-        folder, gate = stack.enter_context(private_folder()), Gate(listener.getsockname()[1])
-        link: Link[Bulletin, Choice] = stack.enter_context(closing(Link(folder, Choice)))
-        orders = process.Orders(settings, str(folder), listener.fileno(), gate)
-        viewer = stack.enter_context(closing(_Viewer(orders, listener)))
-        announce(gate.url, folder, browse)
-        _Host(given, options, settings, folder, link, viewer).run(printer)
-
-
-class _Viewer:
-    """The viewer process. Its orders hold the secret, so they go down a pipe and not into its arguments."""
-
-    def __init__(self, orders: process.Orders, listener: socket.socket) -> None:
-        self._orders, self._listener, self._restarts = orders, listener, 0
-        self._start()
-
-    def revive(self) -> None:
-        if self._popen.poll() is None:
-            return
-        if self._restarts == _RESTARTS:
-            raise ProcessError(f"The viewer process keeps dying, last with status {self._popen.returncode}.")
-        _log.warning("The viewer process died. Restarting it.")
-        self._restarts += 1
-        self._pipe.close()
-        self._start()
-
-    def close(self) -> None:
-        self._pipe.close()
-        with suppress(subprocess.TimeoutExpired):
-            self._popen.wait(2 * GRACE_S)
-        self._popen.kill()
-        self._popen.wait()
-
-    def _start(self) -> None:
-        self._popen = subprocess.Popen(
-            [sys.executable, "-P", "-m", process.__name__, "viewer"],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=2,
-            env=os.environ | ONE_THREAD,
-            pass_fds=[self._listener.fileno()],
-            start_new_session=True,
+        folder, access = stack.enter_context(private_folder()), Access(listener.getsockname()[1])
+        link: Link[Update, Choice] = stack.enter_context(closing(Link(folder, Choice)))
+        arguments = process.Arguments(settings, str(folder), listener.fileno(), access)
+        viewer = stack.enter_context(
+            closing(Child(process.__name__, "viewer", arguments, [listener.fileno()]))
         )
-        assert self._popen.stdin
-        self._pipe = self._popen.stdin
-        self._pipe.write(json.dumps(asdict(self._orders)).encode() + b"\n")
+        announce(access.url, folder, browse)
+        _Host(given, options, settings, folder, link, viewer).run(printer)
 
 
 class _Chosen(Exception):
@@ -125,16 +82,16 @@ class _Host:
         options: SourceOptions,
         settings: Settings,
         folder: Path,
-        link: Link[Bulletin, Choice],
-        viewer: _Viewer,
+        link: Link[Update, Choice],
+        viewer: Child,
     ) -> None:
         self._given, self._options, self._settings = given, options, settings
         self._folder, self._link, self._viewer = folder, link, viewer
         self._gallery = JoinedGallery(stored_path(folder, settings.gallery), volunteers_path(folder))
-        self._cast = Cast(volunteers_path(folder))
+        self._sample_people = SamplePeople(volunteers_path(folder))
         self._next: Choice | None = given
         self._status, self._told_at = Status(0, given), 0.0
-        self._window = 0.0, 0
+        self._window, self._restarts = (0.0, 0), 0
 
     def run(self, printer: Printer) -> None:
         while True:
@@ -143,9 +100,9 @@ class _Host:
             choice, self._next = self._next, None
             try:
                 with Supervisor(self._prepare(choice)) as supervisor:
-                    if not printer(self._relay(supervisor), supervisor.tally):
+                    if not printer(self._relay(supervisor), supervisor.statistics):
                         return
-                self._tell(phase="finished", health={}, fps=supervisor.tally.summary().fps)
+                self._tell(phase="finished", health={}, fps=supervisor.statistics.summary().fps)
             except FAILURES as error:
                 _log.warning("%s", error)
                 self._tell(
@@ -156,14 +113,14 @@ class _Host:
                 )
 
     def _prepare(self, choice: Choice) -> Job:
-        reel_path(self._folder, self._status.run).unlink(missing_ok=True)
+        scene_log_path(self._folder, self._status.run).unlink(missing_ok=True)
         by_kind = {each.kind: each for each in (_SENSOR, SAMPLE, self._given)}
         self._status = Status(self._status.run + 1, _sendable(choice), [*map(_sendable, by_kind.values())])
-        reel_path(self._folder, self._status.run).touch(0o600)
-        self._cast.leave()
+        scene_log_path(self._folder, self._status.run).touch(0o600)
+        self._sample_people.leave()
         if choice.kind == "sample":
             self._tell(message="Enrolling the three simulated people.")
-            self._cast.enter()
+            self._sample_people.enter()
         self._tell(message="", revision=self._gallery.revision())
         is_given = _sendable(choice) == _sendable(self._given)
         return Job(
@@ -195,23 +152,31 @@ class _Host:
             self._change(fps=(frames - before) / (now - since) if frames > 1 else 0.0)
         self._change(phase="running", frames=frames)
         if scene.stamp.live:
-            self._link.send(Bulletin(self._status, scene))
+            self._link.send(Update(self._status, scene))
         else:
-            append_scene(reel_path(self._folder, self._status.run), scene)
+            append_scene(scene_log_path(self._folder, self._status.run), scene)
 
     def _listen(self, wait_ms: int) -> None:
         for choice in self._link.received(wait_ms):
             self._next = choice
         if time.monotonic() - self._told_at >= HEARTBEAT_S:
-            self._viewer.revive()
+            self._restart_viewer_if_dead()
             self._tell()
+
+    def _restart_viewer_if_dead(self) -> None:
+        if self._viewer.restart_at is None and (death := self._viewer.death()):
+            if self._restarts == _RESTARTS:
+                raise ProcessError(f"The viewer process keeps dying. Last, it {death}.")
+            _log.warning("The viewer process %s. Restarting it.", death)
+            self._viewer.schedule_restart()
+        self._restarts += self._viewer.restart_if_due()
 
     def _change(self, **changes: Any) -> None:
         self._status = msgspec.structs.replace(self._status, **changes)
 
     def _tell(self, **changes: Any) -> None:
         self._change(**changes)
-        self._link.send(Bulletin(self._status))
+        self._link.send(Update(self._status))
         self._told_at = time.monotonic()
 
 

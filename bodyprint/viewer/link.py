@@ -43,7 +43,7 @@ class Status(msgspec.Struct, frozen=True):
     """
 
     run: int
-    showing: Choice
+    source: Choice
     choices: list[Choice] = []
     phase: Literal["starting", "running", "finished", "failed"] = "starting"
     message: str = ""
@@ -54,15 +54,15 @@ class Status(msgspec.Struct, frozen=True):
     revision: int | None = None
 
 
-class Bulletin(msgspec.Struct, frozen=True):
-    """A live frame comes with it. A recording's go to the reel, which loses none."""
+class Update(msgspec.Struct, frozen=True):
+    """A live frame comes with it. A recording's go to the scene log, which loses none."""
 
     status: Status
     scene: Scene | None = None
 
 
-class Link[Outgoing: (Bulletin, Choice), Incoming: (Bulletin, Choice)]:
-    """The command's end receives each `Choice`, and the viewer's each `Bulletin`."""
+class Link[Outgoing: (Update, Choice), Incoming: (Update, Choice)]:
+    """The command's end receives each `Choice`, and the viewer's each `Update`."""
 
     def __init__(self, folder: Path, incoming: type[Incoming]) -> None:
         self._decoder: msgspec.msgpack.Decoder[Incoming] = msgspec.msgpack.Decoder(incoming)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from bodyprint import bundled
 from bodyprint.recogniser import Recogniser
-from matching.gallery import Enrolment, Gallery
+from matching.gallery.store import Enrolment, Gallery
 
 
-class Cast:
+class SamplePeople:
     def __init__(self, gallery: Path) -> None:
         self._gallery = Gallery(gallery)
         self._enrolments: dict[str, Enrolment] = {}

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from capture.compiled import helper, lean_kernel
 from capture.frame import DepthFrame
+from capture.segmentation.foreground import Foreground
 from capture.segmentation.grid import Image, Indices, Labels, Mask, Real, max_step
 from capture.segmentation.growth import NOBODY
-from capture.segmentation.scene import Scene
 
 type Depth = NDArray[np.uint16]
 
@@ -42,7 +42,13 @@ class _Scratch(NamedTuple):
 
 
 def crop_body(
-    frame: DepthFrame, scene: Scene, stride: int, owner: Labels, body: int, window: Indices, sole_level: float
+    frame: DepthFrame,
+    foreground: Foreground,
+    stride: int,
+    owner: Labels,
+    body: int,
+    window: Indices,
+    sole_level: float,
 ) -> tuple[Depth, Mask, tuple[int, int]]:
     """A `BodyCloud`'s depth, hidden mask and origin. Readings below `sole_level` are floor."""
     height, width = frame.depth_mm.shape
@@ -51,12 +57,12 @@ def crop_body(
     shape = min(height, bottom + _MARGIN_PIXELS) - top, min(width, right + _MARGIN_PIXELS) - left
     image = np.ascontiguousarray(frame.depth_mm).view()
     image.flags.writeable = False  # one array type, so one compilation
-    x, y, z = scene.axes[1].astype(np.float32)
+    x, y, z = foreground.axes[1].astype(np.float32)
     rays = frame.lens.rays().reshape(height, 2 * width)
     full = _FullImage(image, rays, (x, y, z), np.float32(sole_level), top, left)
     depth_mm, hidden = np.zeros(shape, np.uint16), np.zeros(shape, bool)
     scratch = _scratch(left, shape[1], stride)
-    _copy_body(depth_mm, scratch, full, scene.z, stride, owner, body, window)
+    _copy_body(depth_mm, scratch, full, foreground.z, stride, owner, body, window)
     _mark_hidden(hidden, np.zeros(shape[0], np.float32), depth_mm, full, _HAIR_M * frame.lens.fy)
     return depth_mm, hidden, (left, top)
 

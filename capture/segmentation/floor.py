@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capture.frame import Vector
-from capture.level import UPRIGHT
+from capture.frame import UPRIGHT, Vector
 from capture.segmentation.grid import Array, Grid, Image
 from capture.segmentation.planes import find_patches
 
@@ -40,14 +39,14 @@ def find_floor(z: Image, grid: Grid, gravity_up: Vector | None, previous: Floor 
     """The `previous` floor stands while it is hidden, until the scene or the IMU contradicts it."""
     expected = np.array(gravity_up or UPRIGHT)
     max_degrees = _MAX_IMU_ERROR_DEGREES if gravity_up else _MAX_TILT_DEGREES
-    scene = find_patches(z, grid, _PATCH_RADIUS_M)
-    level = scene.where(scene.normals @ -expected > _cos(max_degrees + _NORMAL_NOISE_DEGREES))
+    foreground = find_patches(z, grid, _PATCH_RADIUS_M)
+    level = foreground.where(foreground.normals @ -expected > _cos(max_degrees + _NORMAL_NOISE_DEGREES))
 
     def are_possible(planes: Array) -> Array:
         """1 for a plane with nothing beneath it, falling to 0 for one that cannot be the floor."""
         heights = 1 / np.linalg.norm(planes, axis=1)
-        sunken = (scene.points @ planes.T - 1) * heights > _SUNKEN_M
-        share = sunken.sum(axis=0) / max(1, len(scene))
+        sunken = (foreground.points @ planes.T - 1) * heights > _SUNKEN_M
+        share = sunken.sum(axis=0) / max(1, len(foreground))
         is_level = planes @ -expected * heights > _cos(max_degrees)
         in_range = (heights > _SENSOR_HEIGHT_M[0]) & (heights < _SENSOR_HEIGHT_M[1])
         return np.asarray(is_level * in_range * np.maximum(0, 1 - share / _MAX_SUNKEN_SHARE))

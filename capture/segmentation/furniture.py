@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capture.compiled import lean_kernel
-from capture.segmentation.figure import top_of
 from capture.segmentation.grid import Image, Indices, Labels, is_unmoved
 from capture.segmentation.growth import NOBODY
+from capture.segmentation.silhouette import top_of
 
 type Familiarity = NDArray[np.uint8]
 UNKNOWN, FURNITURE, NEW = range(3)
@@ -90,10 +90,10 @@ def _learn(
     for row in range(z.shape[0]):
         for column in range(z.shape[1]):  # without branches, so that it vectorises
             now, remembered, seen = z[row, column], depth[row, column], seen_s[row, column]
-            is_scene = (now > zero) & (owner[row, column] == NOBODY)
-            agrees = is_scene & is_unmoved(now, remembered)
-            displaced = displaced_s[row, column] + elapsed_s * np.float32(is_scene)
-            replaces = (is_scene ^ agrees) & ((now > remembered) | (displaced > _MOVED_IN_S))
+            is_foreground = (now > zero) & (owner[row, column] == NOBODY)
+            agrees = is_foreground & is_unmoved(now, remembered)
+            displaced = displaced_s[row, column] + elapsed_s * np.float32(is_foreground)
+            replaces = (is_foreground ^ agrees) & ((now > remembered) | (displaced > _MOVED_IN_S))
             share = np.float32(replaces) + np.float32(0.1) * np.float32(agrees)
             depth[row, column] = remembered + share * (now - remembered)
             seen_s[row, column] = (seen + elapsed_s * np.float32(agrees)) * np.float32(not replaces)

@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from capture.compiled import helper, lean_kernel
+from capture.segmentation.foreground import Foreground
 from capture.segmentation.grid import Array, Image, Indices, Labels, linked
-from capture.segmentation.scene import Scene
 
 NOBODY = -1
 REACH_M = 1.25
@@ -16,32 +16,32 @@ _UNFURNISHED_AREA_M2 = 1.15
 _MAX_SWEEPS = 8
 
 
-def grow(scene: Scene, seeds: list[Indices], crowns: Array) -> tuple[Labels, Indices]:
+def grow(foreground: Foreground, seeds: list[Indices], crowns: Array) -> tuple[Labels, Indices]:
     """Each cell's body, and each body's window. A body's seed is some (n, 2) rows and columns of its cells.
 
     `crowns` holds each body's (right, up, forward): where its trunk stands, and the top of its head.
     """
-    owner = np.full(scene.z.shape, NOBODY, np.int32)
-    windows = np.array([[scene.z.shape[0], 0, scene.z.shape[1], 0]] * len(seeds))
+    owner = np.full(foreground.z.shape, NOBODY, np.int32)
+    windows = np.array([[foreground.z.shape[0], 0, foreground.z.shape[1], 0]] * len(seeds))
     seeded: defaultdict[int, list[tuple[int, int, int]]] = defaultdict(list)
     for body, cells in enumerate(seeds):
         for row, column in cells.tolist():
-            seeded[scene.piece.item(row, column)].append((row, column, body))
+            seeded[foreground.piece.item(row, column)].append((row, column, body))
     for piece, starts in seeded.items():
         bodies = sorted({body for _, _, body in starts})
-        is_furnished = not _could_be_people(scene, piece, crowns[bodies])
+        is_furnished = not _could_be_people(foreground, piece, crowns[bodies])
         if len(bodies) == 1 and not is_furnished:
-            claim(scene, piece, bodies[0], owner, windows)
+            claim(foreground, piece, bodies[0], owner, windows)
         else:
             limits = (_FURNISHED_REACH_M, _FURNISHED_OVERHEAD_M) if is_furnished else (REACH_M, OVERHEAD_M)
             cost = np.full(owner.shape, np.inf, np.float32)
-            _share_out(scene, piece, np.array(starts), crowns, limits, cost, owner, windows)
+            _share_out(foreground, piece, np.array(starts), crowns, limits, cost, owner, windows)
     return owner, windows
 
 
 @lean_kernel
 def _share_out(
-    scene: Scene,
+    foreground: Foreground,
     piece: int,
     starts: Indices,
     crowns: Array,
@@ -54,7 +54,7 @@ def _share_out(
         cost[starts[k, 0], starts[k, 1]] = 0
         take(owner, windows, starts[k, 0], starts[k, 1], starts[k, 2])
     for sweep in range(_MAX_SWEEPS):
-        changes = _sweep(scene, piece, 1 - 2 * (sweep % 2), crowns, limits, cost, owner, windows)
+        changes = _sweep(foreground, piece, 1 - 2 * (sweep % 2), crowns, limits, cost, owner, windows)
         if sweep and not changes:
             break
 
@@ -67,10 +67,10 @@ def take(owner: Labels, windows: Indices, row: int, column: int, body: int) -> N
 
 
 @lean_kernel
-def claim(scene: Scene, piece: int, body: int, owner: Labels, windows: Indices) -> None:
+def claim(foreground: Foreground, piece: int, body: int, owner: Labels, windows: Indices) -> None:
     """Gives a whole piece to a body."""
-    top, bottom, left, right = scene.window[piece]
-    pieces = scene.piece
+    top, bottom, left, right = foreground.window[piece]
+    pieces = foreground.piece
     for row in range(top, bottom):
         line, owners = pieces[row, left:right], owner[row, left:right]
         for k in range(len(line)):
@@ -79,16 +79,19 @@ def claim(scene: Scene, piece: int, body: int, owner: Labels, windows: Indices) 
     windows[body, 2], windows[body, 3] = min(windows[body, 2], left), max(windows[body, 3], right)
 
 
-def _could_be_people(scene: Scene, piece: int, crowns: Array) -> bool:
-    beyond = np.maximum(crowns.min(axis=0) - scene.low[piece], 0), scene.high[piece] - crowns.max(axis=0)
+def _could_be_people(foreground: Foreground, piece: int, crowns: Array) -> bool:
+    beyond = (
+        np.maximum(crowns.min(axis=0) - foreground.low[piece], 0),
+        foreground.high[piece] - crowns.max(axis=0),
+    )
     (left, _, near), (right, above, far) = beyond[0].tolist(), beyond[1].tolist()
     is_within_reach = max(left, right, near, far) < REACH_M and above < OVERHEAD_M
-    return bool(is_within_reach and scene.area[piece] < _UNFURNISHED_AREA_M2 * len(crowns))
+    return bool(is_within_reach and foreground.area[piece] < _UNFURNISHED_AREA_M2 * len(crowns))
 
 
 @helper
 def _sweep(
-    scene: Scene,
+    foreground: Foreground,
     piece: int,
     direction: int,
     crowns: Array,
@@ -101,8 +104,8 @@ def _sweep(
 
     Returns how many cells changed hands.
     """
-    top, bottom, left, right = scene.window[piece]
-    pieces, solid, points, changes = scene.piece, scene.solid, scene.points, 0
+    top, bottom, left, right = foreground.window[piece]
+    pieces, solid, points, changes = foreground.piece, foreground.solid, foreground.points, 0
     for line in range(bottom - top):
         row = top + line if direction > 0 else bottom - 1 - line
         for count in range(right - left):

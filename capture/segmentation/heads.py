@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from capture.compiled import helper, lean_kernel
+from capture.segmentation.foreground import NO_FLOOR, Foreground
 from capture.segmentation.grid import Array, Image, Indices, linked, sample
-from capture.segmentation.scene import NO_FLOOR, Scene
 
 _TOP_HEIGHT_M = (0.95, 2.25)
 _MIN_PIECE_M2 = 0.012
@@ -40,16 +40,16 @@ class _View(NamedTuple):
     skew: float  # how much nearer a ball's outline gets for each metre across
 
 
-def find_heads(scene: Scene) -> list[Indices]:
+def find_heads(foreground: Foreground) -> list[Indices]:
     """For each head, the (n, 2) rows and columns of a line of cells from the crown down the trunk."""
     spines = np.empty((_MAX_CANDIDATES, len(_HEAD_DROPS_M + _NECK_DROPS_M + _TRUNK_DROPS_M), 2), np.int64)
     scores = np.empty(_MAX_CANDIDATES)
-    count = _scan(scene, spines, scores)
+    count = _scan(foreground, spines, scores)
     heads: list[Indices] = []
     taken: list[list[list[float]]] = []
     for spine in spines[np.argsort(-scores[:count], kind="stable")]:
         cells = spine[spine[:, 0] >= 0]
-        ends = [scene.points[row, column, ::2].tolist() for row, column in (cells[0], cells[-1])]
+        ends = [foreground.points[row, column, ::2].tolist() for row, column in (cells[0], cells[-1])]
         # A raised fist can pass for a head, but its spine runs into the same trunk.
         if all(min(map(math.dist, ends, other, strict=True)) > _MIN_SPACING_M for other in taken):
             heads.append(cells)
@@ -58,14 +58,20 @@ def find_heads(scene: Scene) -> list[Indices]:
 
 
 @lean_kernel
-def _scan(scene: Scene, spines: Indices, scores: Array) -> int:
-    solid, z, points, piece, area = scene.solid, scene.z, scene.points, scene.piece, scene.area
-    rays, pitch, up = scene.rays, scene.pitch, scene.axes[1]
+def _scan(foreground: Foreground, spines: Indices, scores: Array) -> int:
+    solid, z, points, piece, area = (
+        foreground.solid,
+        foreground.z,
+        foreground.points,
+        foreground.piece,
+        foreground.area,
+    )
+    rays, pitch, up = foreground.rays, foreground.pitch, foreground.axes[1]
     sideways = abs(up[0]) > abs(up[1])  # a sensor mounted on its side
     up_row, up_column = (0, 1 if up[0] > 0 else -1) if sideways else (1 if up[1] > 0 else -1, 0)
     lowest, highest, count = -np.inf, np.inf, 0
-    if scene.floor_level != NO_FLOOR:
-        lowest, highest = scene.floor_level + _TOP_HEIGHT_M[0], scene.floor_level + _TOP_HEIGHT_M[1]
+    if foreground.floor_level != NO_FLOOR:
+        lowest, highest = foreground.floor_level + _TOP_HEIGHT_M[0], foreground.floor_level + _TOP_HEIGHT_M[1]
     for row in range(1, solid.shape[0] - 1):
         for column in range(1, solid.shape[1] - 1):
             depth = solid[row, column]

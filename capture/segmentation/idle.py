@@ -13,7 +13,7 @@ _LONGEST_REST_S = 0.3  # somebody who was missed, and keeps still, gets another 
 _NO_READING = np.uint16(65535)
 
 
-class Look:
+class Snapshot:
     """A frame in which nobody was found."""
 
     def __init__(self, frame: DepthFrame) -> None:

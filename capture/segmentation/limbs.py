@@ -3,10 +3,10 @@
 import numpy as np
 
 from capture.compiled import lean_kernel
-from capture.segmentation.figure import is_inside, measure
+from capture.segmentation.foreground import NO_FLOOR, Foreground
 from capture.segmentation.grid import Array, Image, Indices, Labels, Mask, linked
 from capture.segmentation.growth import NOBODY, OVERHEAD_M, claim, take
-from capture.segmentation.scene import NO_FLOOR, Scene
+from capture.segmentation.silhouette import is_inside, measure
 
 _HOLE_M = 0.12  # a belt, a collar or a beard that reads nothing
 _SAME_SURFACE_M = 0.15
@@ -19,29 +19,31 @@ _FOOT_LENGTH_M = 0.2
 _MIN_SOLE_M = 0.012
 
 
-def attach_limbs(scene: Scene, owner: Labels, windows: Indices, crowns: Array, taken: Labels) -> None:
+def attach_limbs(
+    foreground: Foreground, owner: Labels, windows: Indices, crowns: Array, taken: Labels
+) -> None:
     """Adds each small piece that borders a body, within its reach. The `taken` pieces have owners."""
-    is_free = scene.area > _MIN_LIMB_M2
+    is_free = foreground.area > _MIN_LIMB_M2
     is_free[taken] = False
     searches = list(enumerate(windows.copy()))
     for _ in range(_LINKS):
         claims = np.zeros((len(is_free), 3))
         for body, window in searches:
-            _claim_neighbours(scene, owner, body, window, is_free, claims)
+            _claim_neighbours(foreground, owner, body, window, is_free, claims)
         searches = []
         for piece in np.flatnonzero(claims[:, _CLOSENESS]).tolist():
             body, is_free[piece] = int(claims[piece, _BODY]), False
-            if _is_limb(scene, piece, crowns[body], claims[piece, _FARTHER]):
-                claim(scene, piece, body, owner, windows)
-                searches.append((body, scene.window[piece]))
+            if _is_limb(foreground, piece, crowns[body], claims[piece, _FARTHER]):
+                claim(foreground, piece, body, owner, windows)
+                searches.append((body, foreground.window[piece]))
 
 
 @lean_kernel
 def _claim_neighbours(
-    scene: Scene, owner: Labels, body: int, window: Indices, is_free: Mask, claims: Array
+    foreground: Foreground, owner: Labels, body: int, window: Indices, is_free: Mask, claims: Array
 ) -> None:
     """Looks outwards from the outline, across holes and specks. A piece goes to the body nearest in depth."""
-    z, pieces, pitch, area = scene.z, scene.piece, scene.pitch, scene.area
+    z, pieces, pitch, area = foreground.z, foreground.piece, foreground.pitch, foreground.area
     for row in range(max(1, window[0]), min(z.shape[0] - 1, window[1])):
         above, line, below = owner[row - 1], owner[row], owner[row + 1]
         for column in range(max(1, window[2]), min(z.shape[1] - 1, window[3])):
@@ -64,39 +66,39 @@ def _claim_neighbours(
                     break
 
 
-def _is_limb(scene: Scene, piece: int, crown: Array, farther: float) -> bool:
+def _is_limb(foreground: Foreground, piece: int, crown: Array, farther: float) -> bool:
     """`farther` is how far behind the body the piece lies, where the two come closest."""
     (left, _, near), (right, top, far) = (
-        (scene.low[piece] - crown).tolist(),
-        (scene.high[piece] - crown).tolist(),
+        (foreground.low[piece] - crown).tolist(),
+        (foreground.high[piece] - crown).tolist(),
     )
     reach = max(-left, right, -near, far)
     is_legs = abs(farther) < _SAME_SURFACE_M and top < -0.3 and max(-left, right) < _LEGS_REACH_M
-    if scene.area[piece] > (_MAX_LEGS_M2 if is_legs else _MAX_LIMB_M2) or top > OVERHEAD_M:
+    if foreground.area[piece] > (_MAX_LEGS_M2 if is_legs else _MAX_LIMB_M2) or top > OVERHEAD_M:
         return False
     if reach > (_LIMB_REACH_M if farther < _SAME_SURFACE_M else _REACH_BEHIND_M):
         return False
-    figure = measure(scene, scene.piece, piece, scene.window[piece])
-    is_flying_pixels = figure.area < 0.005 * figure.outline
-    is_bump_on_wall = figure.touching > 0.1 * figure.outline
-    is_seen_through_gap = figure.clear < 0.4 * figure.outline and near > 0.25
+    silhouette = measure(foreground, foreground.piece, piece, foreground.window[piece])
+    is_flying_pixels = silhouette.area < 0.005 * silhouette.outline
+    is_bump_on_wall = silhouette.touching > 0.1 * silhouette.outline
+    is_seen_through_gap = silhouette.clear < 0.4 * silhouette.outline and near > 0.25
     return not (is_flying_pixels or is_bump_on_wall or is_seen_through_gap)
 
 
-def attach_feet(scene: Scene, owner: Labels, windows: Indices, body: int) -> float:
+def attach_feet(foreground: Foreground, owner: Labels, windows: Indices, body: int) -> float:
     """Grows a body down into the floor's band, as far as it stands proud of the floor right there.
 
     Returns the level below which a reading is floor.
     """
-    if scene.floor_level == NO_FLOOR:
+    if foreground.floor_level == NO_FLOOR:
         return NO_FLOOR
-    band_top = scene.floor_level + scene.floor_band
+    band_top = foreground.floor_level + foreground.floor_band
     queue = np.empty((owner.size, 3), np.int64)
-    ankles = _queue_ankles(queue, scene.points, owner, body, windows[body], band_top + 0.02)
+    ankles = _queue_ankles(queue, foreground.points, owner, body, windows[body], band_top + 0.02)
     if not ankles:
         return band_top
-    sole = min(band_top, _floor_top_around(scene, *queue[ankles - 1, :2].tolist()))
-    _flood_feet(queue, ankles, scene, owner, windows, body, sole)
+    sole = min(band_top, _floor_top_around(foreground, *queue[ankles - 1, :2].tolist()))
+    _flood_feet(queue, ankles, foreground, owner, windows, body, sole)
     return sole
 
 
@@ -115,16 +117,16 @@ def _queue_ankles(
     return count
 
 
-def _floor_top_around(scene: Scene, row: int, column: int) -> float:
+def _floor_top_around(foreground: Foreground, row: int, column: int) -> float:
     """Sensors warp the floor by a centimetre or two, so its level and noise are taken from close by."""
-    reach = int(0.4 / (scene.z[row, column] * scene.pitch[row, column]))
+    reach = int(0.4 / (foreground.z[row, column] * foreground.pitch[row, column]))
     cells = np.s_[
         max(0, row - reach // 3) : row + reach // 3 : 2, max(0, column - reach) : column + reach : 2
     ]
-    levels = scene.points[cells][..., 1]
-    levels = np.sort(levels[np.abs(levels - scene.floor_level) < scene.floor_band])
+    levels = foreground.points[cells][..., 1]
+    levels = np.sort(levels[np.abs(levels - foreground.floor_level) < foreground.floor_band])
     if len(levels) < 20:
-        return scene.floor_level + scene.floor_band
+        return foreground.floor_level + foreground.floor_band
     # A standard deviation apart, and below any shoe.
     low, middle = levels[len(levels) // 6], levels[len(levels) // 2]
     return float(middle + max(_MIN_SOLE_M, 3 * (middle - low)))
@@ -132,10 +134,16 @@ def _floor_top_around(scene: Scene, row: int, column: int) -> float:
 
 @lean_kernel
 def _flood_feet(
-    queue: Indices, count: int, scene: Scene, owner: Labels, windows: Indices, body: int, sole: float
+    queue: Indices,
+    count: int,
+    foreground: Foreground,
+    owner: Labels,
+    windows: Indices,
+    body: int,
+    sole: float,
 ) -> None:
     """Each cell that it queues keeps the place of the ankle that it grew from."""
-    z, points, band_top = scene.z, scene.points, scene.floor_level + scene.floor_band
+    z, points, band_top = foreground.z, foreground.points, foreground.floor_level + foreground.floor_band
     for position in range(len(queue)):
         if position == count:
             break

@@ -8,9 +8,9 @@ import numpy as np
 from capture.compiled import lean_kernel
 from capture.frame import Vector
 from capture.segmentation.bodies import Bodies
-from capture.segmentation.figure import top_of
+from capture.segmentation.foreground import Foreground
 from capture.segmentation.grid import Array, Image, Indices, Labels, is_unmoved
-from capture.segmentation.scene import Scene
+from capture.segmentation.silhouette import top_of
 
 LOST_S = 0.7
 _GATE_M, _GATE_M_PER_S, _MAX_GATE_M = 0.35, 1.0, 0.65
@@ -65,19 +65,17 @@ class _Track:
 class Tracker:
     def __init__(self) -> None:
         self._tracks: list[_Track] = []
-        self._ended: list[int] = []
-        self._next_id = 1
+        self.next_id = 1
         self._previous: tuple[Bodies, Image] | None = None
 
-    def take_ended(self) -> list[int]:
-        ended, self._ended = self._ended, []
-        return ended
+    def running(self) -> list[int]:
+        return [track.id for track in self._tracks]
 
     def is_empty(self) -> bool:
         return not self._tracks
 
     def end_all(self) -> None:
-        self._keep([])
+        self._tracks = []
         self._previous = None
 
     def expected_chests(self, time_s: float) -> list[Array]:
@@ -86,33 +84,31 @@ class Tracker:
             track.expected(time_s) for track in self._tracks if track.body is not None and track.credit_s > 0
         ]
 
-    def assign(self, scene: Scene, bodies: Bodies, time_s: float) -> list[int]:
+    def assign(self, foreground: Foreground, bodies: Bodies, time_s: float) -> list[int]:
         """Each body's track."""
-        self._keep([track for track in self._tracks if time_s - track.seen_s <= LOST_S])
-        chests = [_chest(scene.points, bodies.owner, k, window) for k, window in enumerate(bodies.windows)]
-        matches, doubtful = self._match(chests, *self._overlaps(scene, bodies), time_s)
-        self._keep([track for track in self._tracks if track not in doubtful])
+        self._tracks = [track for track in self._tracks if time_s - track.seen_s <= LOST_S]
+        chests = [
+            _chest(foreground.points, bodies.owner, k, window) for k, window in enumerate(bodies.windows)
+        ]
+        matches, doubtful = self._match(chests, *self._overlaps(foreground, bodies), time_s)
+        self._tracks = [track for track in self._tracks if track not in doubtful]
         for track in self._tracks:
             track.body = None
         for body, chest in enumerate(chests):
             if body not in matches:
-                matches[body] = _Track(self._next_id, chest, time_s)
+                matches[body] = _Track(self.next_id, chest, time_s)
                 self._tracks.append(matches[body])
-                self._next_id += 1
+                self.next_id += 1
             matches[body].move(chest, time_s, bodies.recognised[body])
             matches[body].body = body
-        self._previous = bodies, scene.z
+        self._previous = bodies, foreground.z
         return [matches[body].id for body in range(len(chests))]
 
-    def _keep(self, tracks: list[_Track]) -> None:
-        self._ended += [track.id for track in self._tracks if track not in tracks]
-        self._tracks = tracks
-
-    def _overlaps(self, scene: Scene, bodies: Bodies) -> tuple[Array, Array]:
+    def _overlaps(self, foreground: Foreground, bodies: Bodies) -> tuple[Array, Array]:
         """By track and body, how much of the smaller is near where the other was, and how much just there."""
         overlaps = np.zeros((2, len(self._tracks), len(bodies.windows)))
         if self._previous is not None:
-            shares = _shares(*self._previous, bodies, scene.z)
+            shares = _shares(*self._previous, bodies, foreground.z)
             for row, track in enumerate(self._tracks):
                 if track.body is not None:
                     overlaps[:, row] = shares[:, track.body]

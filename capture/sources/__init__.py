@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from capture.errors import InputError
-from capture.files import exists
 from capture.sources.base import Source, SourceOptions, reading
 from capture.sources.pacing import paced
+from capture.storage.files import exists
 
 __all__ = ["Source", "SourceOptions", "is_live", "is_scan", "open_source", "paced", "require_content"]
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
-from capture.calibration import DEFAULT_DEPTH_MODE, depth_mode_named
 from capture.errors import InputError
 from capture.frame import DepthFrame
+from capture.kinect.calibration import DEFAULT_DEPTH_MODE, depth_mode_named
 
 LOOP_GAP_S = 1.0  # long enough to end every track, so that no name crosses the seam
 TIME_SLACK_S = 1e-4  # timestamps are rounded, and a window's edge often falls on one

@@ -13,8 +13,8 @@ from mcap.stream_reader import StreamReader
 from capture.errors import InputError
 from capture.frame import DepthFrame
 from capture.limits import MAX_FRAME_BYTES
-from capture.recording import FORMAT_VERSION, TOPIC, decode_frame
 from capture.sources.base import Source, SourceOptions
+from capture.storage.recording import FORMAT_VERSION, TOPIC, decode_frame
 
 _MAGIC = b"\x89MCAP0\r\n"
 _UNREADABLE = (McapError, struct.error, ValueError, OverflowError, MemoryError)

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+from capture.arrays import F64, Ints
 from capture.errors import InputError
 from capture.scan import BodyScan
 from capture.scans.rays import Solid
-from fitting.kinematics import F64, Ints
-from fitting.model import load_model
+from fitting.body.model import load_model
 from fitting.scans.heat import Heat, diffuse
 from fitting.scans.labelling import nearest_labels, propagated, shipped_examples
 from fitting.scans.landmarks import Landmark, name_landmarks
@@ -18,7 +18,7 @@ from fitting.scans.regions import LABELS
 from fitting.scans.search import NO_BODY, oddness, solve
 from fitting.scans.template import SKIN, surface_vertices
 from fitting.skeleton import joints_named
-from fitting.solver import Solution
+from fitting.solver.gauss_newton import Solution
 
 POOR_FIT = "the body model does not fit this scan well: scan one whole person, with limbs clear of the body"
 INCOMPLETE = "part of the body is missing from this scan: scan the whole person, from all sides"
@@ -81,7 +81,7 @@ def fit_scan(scan: BodyScan) -> ScanFit:
 
 def _quality(solution: Solution) -> float:
     """The model can be blown up into nearly anything, so an unheard-of shape counts against it too."""
-    misses = (1 - solution.explained + solution.trespass) / _HALF_QUALITY_AT
+    misses = (1 - solution.explained + solution.free_space_violation) / _HALF_QUALITY_AT
     return float(0.5 ** (misses**2 + (oddness(solution) / _HALF_QUALITY_ODDNESS) ** 4))
 
 

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import dijkstra
 
+from capture.arrays import F32, F64
 from capture.scan import Faces, Points
 from capture.scans.mesh import adjacency
-from fitting.kinematics import F32, F64
 
 _MOST_PEAKS = 300  # a body has about fifty
 

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from fitting.kinematics import F64
-from fitting.scans.give import HAND_OPENINGS, Give
+from capture.arrays import F64
+from fitting.scans.correctives import HAND_OPENINGS, PoseCorrectives
 from fitting.scans.pairing import Readings, ScanPairing
 from fitting.skeleton import JOINT, POSE_INDEX, POSE_SIZE, SIDES
-from fitting.solver import COEFFICIENT_PART, Solver, Stage
+from fitting.solver.gauss_newton import COEFFICIENT_PART, Solver, Stage
 
 _TWISTS = np.radians([-60, 10, 80])
 _SIGMA = 0.005  # or the few readings on a hand would not outweigh the prior on its pose
@@ -18,7 +18,7 @@ _ANGLES = {
 }
 
 
-def with_best_hands(solver: Solver, give: Give, readings: Readings, unknowns: F64) -> F64:
+def with_best_hands(solver: Solver, correctives: PoseCorrectives, readings: Readings, unknowns: F64) -> F64:
     tried = []
     for twist in _TWISTS:
         start = unknowns.copy()
@@ -26,7 +26,7 @@ def with_best_hands(solver: Solver, give: Give, readings: Readings, unknowns: F6
         for angles in _ANGLES.values():
             start[angles] = twist, 0, 0
         tried.append(solver.solve(start, ScanPairing(readings, sigma=_SIGMA), _STAGES).unknowns)
-    misses = np.array([_misses(give, readings, each) for each in tried])
+    misses = np.array([_misses(correctives, readings, each) for each in tried])
     # A palm is seldom turned far outwards, so that has to fit clearly better.
     twists = np.array(tried)[:, [angles[0] for angles in _ANGLES.values()]]
     misses *= 1 + np.square(twists.clip(max=0) / (np.pi / 2))
@@ -41,9 +41,9 @@ def with_best_hands(solver: Solver, give: Give, readings: Readings, unknowns: F6
     return best
 
 
-def _misses(give: Give, readings: Readings, unknowns: F64) -> list[float]:
+def _misses(correctives: PoseCorrectives, readings: Readings, unknowns: F64) -> list[float]:
     """For each hand, how far the scan is from the model, and the model from the scan."""
-    body = give.body(unknowns[COEFFICIENT_PART])
+    body = correctives.body(unknowns[COEFFICIENT_PART])
     vertices, joints = body.posed(unknowns[:POSE_SIZE])
     model, misses = KDTree(vertices, balanced_tree=False), []
     for wrist in (JOINT[f"{side}_wrist"] for side in SIDES):

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from capture.arrays import F32, F64
 from capture.scan import BodyScan
-from fitting.kinematics import F32, F64
 from fitting.scans.geodesics import Geodesics
 from fitting.scans.spectrum import eigenpairs
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from fitting.kinematics import F32, F64
+from capture.arrays import F32, F64
 from fitting.scans.heat import SCALES, Salient
 
 EXAMPLES_PATH = Path(__file__).parents[1] / "assets" / "landmark_examples.npz"

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from fitting.guess_format import KEYPOINTS, OTHER_SIDE_KEYPOINTS
-from fitting.kinematics import F64
-from fitting.model import load_model
+from capture.arrays import F64
+from fitting.body.model import load_model
+from fitting.first_guess.format import KEYPOINTS, OTHER_SIDE_KEYPOINTS
 from fitting.scans.heat import FAR_APART, Heat
 from fitting.scans.pairing import Keypoints, Readings
 from fitting.scans.template import SKIN, bare_model, surface_vertices, template_geodesics

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from capture.arrays import F64
 from capture.scan import BodyScan
 from capture.scans.rays import Floats
-from fitting.kinematics import F64
-from fitting.model import load_model
+from fitting.body.model import load_model
 from fitting.scans.heat import SCALES, Heat, Scale
 from fitting.scans.labelling import Labels
 from fitting.scans.landmark_start import TIPS

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from fitting.kinematics import F32, F64, pose_joints
-from fitting.model import BodyModel
-from fitting.rig import unit
+from capture.arrays import F32, F64
+from fitting.body.kinematics import pose_joints
+from fitting.body.model import BodyModel
+from fitting.body.rig import unit
 from fitting.scans.pairing import FACING, Readings
 from fitting.scans.template import SKIN
 from fitting.skeleton import ANGLE_JOINTS, HIGHEST, LOWEST, POSE_SIZE, SIDES, joints_named
-from fitting.solver import COEFFICIENT_PART
+from fitting.solver.gauss_newton import COEFFICIENT_PART
 
 LIMBS = [
     joints_named(*(f"{side}_{name}" for name in limb))

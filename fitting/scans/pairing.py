@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from capture.arrays import F32, F64
 from capture.scan import BodyScan
 from capture.scans.rays import Floats
-from fitting import terms
-from fitting.kinematics import F32, F64, skin
-from fitting.model import Surface
-from fitting.rig import unit
+from fitting.body.kinematics import skin
+from fitting.body.model import Surface
+from fitting.body.rig import unit
 from fitting.scans.template import SKIN
-from fitting.solver import Scores, Stage
+from fitting.solver import terms
+from fitting.solver.gauss_newton import Scores, Stage
 
 NEAR = 0.02  # a reading this close to the model is explained
 FACING = 0.04  # metres charged for each unit of difference between two normals
@@ -98,11 +99,11 @@ class ScanPairing:
             totals[:, 3],
         )
         found.weights[rows], found.on_outline[rows] = pulls[used] / self.sigma**2, 0
-        trespass = np.mean(outside & (gaps > NEAR) & readings.seen[nearest])
+        free_space_violation = np.mean(outside & (gaps > NEAR) & readings.seen[nearest])
         return rows.stop, (
             float(np.mean(misses < NEAR)),
             float(misses.clip(max=_LOST).mean()),
-            float(trespass),
+            float(free_space_violation),
         )
 
     def _pulls(

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fitting.model import load_model
+from fitting.body.model import load_model
 from fitting.skeleton import FOREARM, JOINT, UPPER_ARM, joints_named
 
 LABELS = (

@@ -5,14 +5,14 @@ from functools import cache
 
 import numpy as np
 
+from capture.arrays import F64
 from capture.errors import InputError
 from capture.scan import BodyScan
 from capture.scans.rays import Solid
-from fitting.first_guess import Guess
-from fitting.jacobian import UNKNOWNS
-from fitting.kinematics import F64
-from fitting.model import OUTFIT_SIZE, SHAPE_SIZE, BodyModel, load_model
-from fitting.scans.give import Give
+from fitting.body.model import OUTFIT_SIZE, SHAPE_SIZE, BodyModel, load_model
+from fitting.first_guess.initial_pose import initial_pose
+from fitting.first_guess.network import Guess
+from fitting.scans.correctives import PoseCorrectives
 from fitting.scans.hands import with_best_hands
 from fitting.scans.heat import Heat
 from fitting.scans.landmark_start import keypoints_from_landmarks
@@ -21,8 +21,8 @@ from fitting.scans.pairing import Keypoints, Readings, ScanPairing
 from fitting.scans.template import bare_model
 from fitting.scans.view_start import keypoints_from_views
 from fitting.skeleton import POSE_SIZE, POSITION
-from fitting.solver import COEFFICIENT_PART, Solution, Solver, Stage
-from fitting.start import Starter
+from fitting.solver.gauss_newton import COEFFICIENT_PART, Solution, Solver, Stage
+from fitting.solver.jacobian import UNKNOWNS
 
 NO_BODY = "no human body fits this scan. It must show one whole adult from all sides."
 _FOLLOWING = (Stage(0, keypoint_weight=3.0),) * 5
@@ -50,9 +50,9 @@ class Solved:
 def solve(scan: BodyScan, heat: Heat, labels: list[str]) -> Solved:
     readings = Readings.of(scan)
     rough, pairing = _repaired(readings, _best_start(scan, readings, heat, labels)), ScanPairing(readings)
-    give = Give.in_pose(rough.unknowns[:POSE_SIZE])
-    solver = Solver(give.model())
-    bare = solver.solve(with_best_hands(solver, give, readings, rough.unknowns), pairing, _FINE)
+    correctives = PoseCorrectives.in_pose(rough.unknowns[:POSE_SIZE])
+    solver = Solver(correctives.model())
+    bare = solver.solve(with_best_hands(solver, correctives, readings, rough.unknowns), pairing, _FINE)
     in_clothes = np.r_[bare.unknowns[:-OUTFIT_SIZE], np.zeros(OUTFIT_SIZE)]
     dressed = _solver(load_model()).solve(in_clothes, pairing, _FINE[1:-1])
     is_dressed = dressed.residual < _CLOTHES_FIT * bare.residual and oddness(dressed) < oddness(bare)
@@ -60,7 +60,7 @@ def solve(scan: BodyScan, heat: Heat, labels: list[str]) -> Solved:
     best = dressed if is_dressed else bare
     pose, coefficients = best.unknowns[:POSE_SIZE].copy(), best.unknowns[COEFFICIENT_PART]
     shape, outfit = coefficients[:SHAPE_SIZE], coefficients[SHAPE_SIZE:] if is_dressed else None
-    body = load_model().body(shape, outfit) if is_dressed else give.body(coefficients)
+    body = load_model().body(shape, outfit) if is_dressed else correctives.body(coefficients)
     vertices = body.posed(pose)[0] + readings.centre
     pose[POSITION] += readings.centre
     return Solved(best, pose, shape, outfit, vertices)
@@ -68,7 +68,13 @@ def solve(scan: BodyScan, heat: Heat, labels: list[str]) -> Solved:
 
 def _misfit(solution: Solution) -> float:
     """A contorted shape can explain anything, and pays for it."""
-    return 1 - solution.explained + solution.trespass + 10 * solution.residual + 0.01 * oddness(solution)
+    return (
+        1
+        - solution.explained
+        + solution.free_space_violation
+        + 10 * solution.residual
+        + 0.01 * oddness(solution)
+    )
 
 
 def oddness(solution: Solution) -> float:
@@ -100,7 +106,7 @@ def _ups(readings: Readings) -> list[F64]:
 
 def _from_keypoints(readings: Readings, keypoints: Keypoints) -> Solution:
     guess = Guess(keypoints.places, keypoints.errors, np.empty(0, np.float32), np.empty(0, bool))
-    start = np.r_[_starter().pose(guess), np.zeros(UNKNOWNS - POSE_SIZE)]
+    start = np.r_[initial_pose(guess), np.zeros(UNKNOWNS - POSE_SIZE)]
     solver = _solver(bare_model())
     rough = solver.solve(start, ScanPairing(readings, keypoints), (*_FOLLOWING, *_ROUGH))
     return solver.solve(rough.unknowns, ScanPairing(readings), _SETTLING)
@@ -121,8 +127,3 @@ def _repaired(readings: Readings, best: Solution) -> Solution:
 @cache
 def _solver(model: BodyModel) -> Solver:
     return Solver(model)
-
-
-@cache
-def _starter() -> Starter:
-    return Starter(load_model())

@@ -6,8 +6,8 @@ from scipy.linalg import eigh, qr
 from scipy.sparse import diags
 from scipy.sparse.linalg import splu
 
+from capture.arrays import F32, F64
 from capture.scan import Faces, Points
-from fitting.kinematics import F32, F64
 
 EIGENPAIRS = 200
 _BLOCK, _KRYLOV_VECTORS = 16, 512

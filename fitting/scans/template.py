@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from fitting.guess_format import KEYPOINTS
-from fitting.kinematics import F32, F64
-from fitting.model import SHAPE_SIZE, BodyModel, load_model
-from fitting.rig import unit
+from capture.arrays import F32, F64
+from fitting.body.model import SHAPE_SIZE, BodyModel, load_model
+from fitting.body.rig import unit
+from fitting.first_guess.format import KEYPOINTS
 from fitting.scans.geodesics import Geodesics
 
 SKIN = slice(len(KEYPOINTS), None)  # of a surface's points

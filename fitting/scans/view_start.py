@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from capture.arrays import F64
 from capture.scans.rays import Solid
-from fitting.first_guess import guess
-from fitting.guess_format import OTHER_SIDE_KEYPOINTS
-from fitting.kinematics import F64
+from fitting.first_guess.format import OTHER_SIDE_KEYPOINTS
+from fitting.first_guess.network import guess
 from fitting.scans.pairing import Keypoints
 from fitting.view import look_at
 

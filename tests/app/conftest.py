@@ -160,5 +160,7 @@ def scene(monkeypatch, tmp_path, people):
     path = tmp_path / "scene.txt"
     path.write_text(str(people["sim-a"]))
     monkeypatch.setenv("SCENE", str(path))
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "fake_sensor"), prepend=os.pathsep)
+    monkeypatch.setenv(
+        "PYTHONPATH", str(Path(__file__).parents[1] / "rigs" / "fake_sensor"), prepend=os.pathsep
+    )
     return path

@@ -14,10 +14,10 @@ from scipy.spatial import KDTree
 import bodyprint
 from bodyprint.bundled import VISIT
 from bodyprint.defaults import gallery_path
-from capture.recording import RecordingWriter
 from capture.sources import SourceOptions, open_source
-from fitting.model import load_model
-from matching.gallery import Gallery
+from capture.storage.recording import RecordingWriter
+from fitting.body.model import load_model
+from matching.gallery.store import Gallery
 
 BRIEF = ("--end", 0.5)
 

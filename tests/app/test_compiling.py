@@ -4,12 +4,13 @@ import sys
 
 import pytest
 
-from bodyprint import compiling
+from bodyprint.core import warm_up
 
 KERNEL = "from capture.compiled import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
 USE = "import module; assert module.twice(2) == 4; print(sum(module.twice.stats.cache_hits.values()))"
 NOTHING_LEFT_TO_COMPILE = """
-from bodyprint import bundled, compiling
+from bodyprint import bundled
+from bodyprint.core import warm_up
 from capture.segmenter import Segmenter
 from capture.sources import open_source
 from fitting.fitter import Fitter
@@ -17,7 +18,7 @@ from numba.core.dispatcher import Dispatcher
 import gc
 
 fitter, segmenter = Fitter(), Segmenter()
-compiling.warm_up(fitter)
+warm_up.warm_up()
 kernels = [each for each in gc.get_objects() if isinstance(each, Dispatcher)]
 before = [len(each.signatures) for each in kernels]
 for frame in open_source(str(bundled.VISIT)):
@@ -27,18 +28,18 @@ print([each.__name__ for each, count in zip(kernels, before) if len(each.signatu
 """
 FIRST_RUN = """
 import logging, sys
-from bodyprint import compiling
+from bodyprint.core import warm_up
 from capture.compiled import kernel
 
 logging.basicConfig(stream=sys.stdout, format="%(message)s")
-compiling.subprocess.Popen = lambda command, **_: print("shared out")
-compiling.announce_compilation(share_out=True)
-for module in "fitting.kinematics", "capture.segmentation.grid", "capture.segmentation.heads":
+warm_up.subprocess.Popen = lambda command, **_: print("shared out")
+warm_up.announce_compilation(share_out=True)
+for module in "fitting.body.kinematics", "capture.segmentation.grid", "capture.segmentation.heads":
     def one():
         return 1
     one.__module__ = module
     kernel(one)()
-logging.getLogger("bodyprint").warning("%s", compiling.FIRST_RUN)  # as passed on from another process
+logging.getLogger("bodyprint").warning("%s", warm_up.FIRST_RUN)  # as passed on from another process
 """
 
 
@@ -66,7 +67,7 @@ def test_a_change_to_any_source_of_a_kernel_compiles_it_again(tmp_path):
 
 
 def test_a_first_run_says_so_once_and_shares_out_the_work_whichever_stage_compiles_first():
-    assert python(FIRST_RUN).splitlines() == [compiling.FIRST_RUN, "shared out"]
+    assert python(FIRST_RUN).splitlines() == [warm_up.FIRST_RUN, "shared out"]
 
 
 def test_warming_up_leaves_nothing_to_compile_while_frames_come():

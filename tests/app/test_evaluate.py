@@ -81,7 +81,7 @@ def test_a_wrong_depth_scale_is_named_as_the_cause(cli, gallery, people):
 
 
 def test_the_metric_follows_enrolment_and_removal(cli, tmp_path, people):
-    from matching.gallery import Gallery
+    from matching.gallery.store import Gallery
 
     gallery, (a, b, c) = Gallery(tmp_path / "gallery.db"), people.items()
     cli("enroll", *a, "--gallery", gallery.path)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import zmq
 
-from bodyprint.compiling import warm_up_segmenter
+from bodyprint.core.warm_up import warm_up_segmenter
 from bodyprint.network.keys import from_text, read_key
 from bodyprint.processes.fit_bytes import encode_fit
 from bodyprint.processes.messages import MAX_MESSAGE_BYTES, VERSION, End, Fits, Stamp, encode
@@ -122,7 +122,7 @@ def test_oversized_malformed_stale_and_foreign_messages_are_dropped(hub, connect
         replace(fit, shape=fit.shape[:3]),
         replace(fit, precision=0 * fit.precision),
         replace(fit, pose=np.nan * fit.pose),
-        replace(fit, relief=-fit.relief),
+        replace(fit, surface_residuals=-fit.surface_residuals),
     ]
     for data in encode(seen(fit, 0)), stale, b"junk", *(encode(seen(each, 1)) for each in broken):
         door.send(data)

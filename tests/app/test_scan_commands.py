@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.viewer_client import Client
-from benchmarks.viewer_driver import viewing
 from bodyprint import Recogniser, analyse_scan
 from bodyprint.bundled import VISIT
-from bodyprint.ply import write_ply
-from capture.recording import RecordingWriter
+from bodyprint.exports.ply import write_ply
 from capture.scans.files import read_raw
+from capture.storage.recording import RecordingWriter
 from fitting.skeleton import STANDING, pose_from_degrees
-from matching.gallery import Gallery
+from matching.gallery.store import Gallery
+from tests.rigs.viewer_client import Client
+from tests.rigs.viewer_driver import viewing
 from training.simulator.scanner import posed, undressed
 from training.simulator.visits import Visit
 
@@ -103,7 +103,7 @@ def test_the_api_gives_arrays_to_draw(files):
 
 
 def test_depth_commands_never_load_open3d():
-    imports = "bodyprint.cli, bodyprint.recogniser, bodyprint.evaluation.report, bodyprint.colours"
+    imports = "bodyprint.cli, bodyprint.recogniser, bodyprint.evaluation.report, bodyprint.exports.colours"
     subprocess.run(
         [sys.executable, "-c", f"import sys, {imports}; assert 'open3d' not in sys.modules"], check=True
     )

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
-from bodyprint.visits import Visits
-from capture.segmenter import Segmenter
+from bodyprint.core.pipeline import Pipeline
 from fitting.fitter import Fitter
 from matching.enrolment import make_enrolment
 from matching.evidence import Evidence
-from matching.gallery import Gallery
+from matching.gallery.store import Gallery
 from matching.matcher import Matcher
 from training.simulator import motions, props
 from training.simulator.poses import draw_pose, ease_between
@@ -36,16 +35,15 @@ def matcher(tmp_path, day_of):
 def play(matcher, cast, furniture, rng):
     """Each frame's time, and for each fitted body the cast member nearest to it and the name it carries."""
     room = Room(aimed_camera(AZURE_BINNED, 1.15, 2.5, rng), Sensor(AZURE_BINNED), rng)
-    segmenter, fitter, visits, tracks, names = Segmenter(), Fitter(), Visits(matcher, ""), set(), {}
+    pipeline, names = Pipeline("", matcher), {}
     cast = [(outfit.worn(rng), outfit, motion) for outfit, motion in cast]
     for index in range(0, int(min(motion.duration_s for *_, motion in cast) * FRAME_RATE), 2):
         moments = [(dressed, outfit, motion.at(index / FRAME_RATE)) for dressed, outfit, motion in cast]
         figures = [place(dressed, outfit, at.pose, at.x, at.z, at.yaw) for dressed, outfit, at in moments]
         frame, _ = room.frame(index, [figure.mesh for figure in figures] + furniture)
-        clouds = segmenter.step(frame)
-        tracks = (tracks | {cloud.track for cloud in clouds}).difference(segmenter.ended_tracks())
-        fits = [fit for cloud in clouds if (fit := fitter.track(cloud))]
-        for event in visits.step(frame.time_s, fits, tracks):
+        seen = pipeline.step(frame)
+        fits = seen.fits
+        for event in seen.events:
             if event.event in ("identified", "unknown"):
                 names[event.track] = event.name
         pelvises = room.camera.from_world(np.array([figure.joints[0] for figure in figures]))

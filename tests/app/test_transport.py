@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 import zmq
 
-from bodyprint.failures import ProcessError
+from bodyprint.errors import ProcessError
 from bodyprint.processes import transport
 from bodyprint.processes.addresses import channel_prefix, endpoint
 from bodyprint.processes.messages import Bodies, End, Fits, Stamp, encode

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bodyprint.compiling import warm_up_segmenter
-from bodyprint.events import Event
-from bodyprint.failures import ProcessError
+from bodyprint.core.events import Event
+from bodyprint.core.warm_up import warm_up_segmenter
+from bodyprint.errors import ProcessError
 from bodyprint.processes import messages
 from bodyprint.processes.fit_bytes import decode_fit, encode_fit
 from bodyprint.processes.messages import Bodies, Malformed, Report, Stamp, decode, encode
-from bodyprint.processes.tally import Tally
+from bodyprint.processes.statistics import RunStatistics
 from fitting.fit import BodyFit
 from fitting.fitter import Fitter
 from matching.evidence import Evidence
@@ -83,12 +83,12 @@ def test_a_damaged_fit_is_refused_or_can_be_pooled(fit, field, offset, noise):
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(1, 999)), min_size=1, max_size=60))
-def test_the_tally_counts_gaps_and_finds_the_95th_percentile(frames):
-    tally, sequence = Tally(), 0
+def test_the_statistics_counts_gaps_and_finds_the_95th_percentile(frames):
+    statistics, sequence = RunStatistics(), 0
     for gap, latency_ms in frames:
         sequence += 1 + gap
         stamp = Stamp("sensor", True, None, 1, sequence, 0.0, float(sequence))
-        tally.add(Report(stamp, [], 0, sequence + latency_ms / 1000, last=False))
-    summary = tally.summary()
+        statistics.add(Report(stamp, [], 0, sequence + latency_ms / 1000, last=False))
+    summary = statistics.summary()
     assert (summary.frames, summary.dropped) == (len(frames), sum(gap for gap, _ in frames[1:]))
     assert summary.latency_ms_p95 == np.percentile([ms for _, ms in frames], 95, method="inverted_cdf")

@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 
-from capture import checks
+from capture.kinect import checks
 from training.simulator.camera import Camera
 from training.simulator.room import Room
 from training.simulator.sensors import AZURE_BINNED, Sensor

@@ -10,9 +10,9 @@ from fake_k4a import calibration_json
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from capture.calibration import Calibration
 from capture.errors import InputError
 from capture.frame import is_unit
+from capture.kinect.calibration import Calibration
 from capture.sources import open_source
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 from fake_k4a import UP, FakeModule, Sensor, calibration_json
 
-from capture.calibration import DEPTH_MODES
 from capture.errors import SensorError
-from capture.sources import SourceOptions, kinect, kinect_device, open_source
+from capture.kinect import device, stream
+from capture.kinect.calibration import DEPTH_MODES
+from capture.sources import SourceOptions, kinect, open_source
 
 PYK4A_VERSION = "1.5.0"
 PYK4A_SHA256 = "57e1c69a39e936e1610771401ad68f0c9b3788d14c2f4998678854904d3c2d1b"
@@ -43,8 +44,8 @@ def plug_in(pyk4a_source, monkeypatch):
     module = FakeModule()
     monkeypatch.syspath_prepend(pyk4a_source)
     monkeypatch.setitem(sys.modules, "k4a_module", module)
-    monkeypatch.setattr(kinect, "STALL_S", 0.05)
-    monkeypatch.setattr(kinect, "RETRY_INTERVAL_S", 0.01)
+    monkeypatch.setattr(stream, "STALL_S", 0.05)
+    monkeypatch.setattr(stream, "RETRY_INTERVAL_S", 0.01)
     monkeypatch.setattr(kinect, "GIVE_UP_S", 0.5)
 
     def plug(serial="001", script=(), **traits):
@@ -102,7 +103,7 @@ def test_no_sensor(plug_in):
 
 def test_a_second_open_is_refused_and_names_the_holder(plug_in, monkeypatch):
     plug_in()
-    monkeypatch.setattr(kinect_device, "sensor_holders", lambda: ["k4aviewer (pid 7)"])
+    monkeypatch.setattr(device, "sensor_holders", lambda: ["k4aviewer (pid 7)"])
     with open_source("kinect") as first:
         with pytest.raises(SensorError, match="busy: k4aviewer"):
             open_source("kinect")
@@ -119,7 +120,7 @@ def test_a_failed_start_says_why_and_lets_go(plug_in, traits, cause):
 
 
 def test_a_slow_reader_gets_the_newest_frame_and_gaps_are_counted(plug_in, monkeypatch):
-    monkeypatch.setattr(kinect, "STALL_S", 2.0)
+    monkeypatch.setattr(stream, "STALL_S", 2.0)
     plug_in(script=["frame", "backlog", "no depth", "skip", "frame"])
     frames, source = take(3)
     assert numbers(frames) == [1, 10, 15]
@@ -128,12 +129,12 @@ def test_a_slow_reader_gets_the_newest_frame_and_gaps_are_counted(plug_in, monke
 
 
 @pytest.mark.parametrize(("fault", "absent_for"), [("stall", 0), ("unplug", 4)])
-def test_the_watchdog_reopens_the_same_sensor_and_time_goes_on(plug_in, fault, absent_for):
+def test_the_watchdog_reopens_the_same_sensor_and_time_goes_on(plug_in, caplog, fault, absent_for):
     plug_in("001", ["frame", "frame", fault], absent_for=absent_for)
     other = plug_in("002")
-    frames, source = take(4)
+    frames, _ = take(4)
     assert numbers(frames) == [1, 2, 3, 4]
-    assert source.reopenings == 1 and other.frames == 0
+    assert caplog.text.count("reopening it") == 1 and other.frames == 0
     assert np.all(np.diff([frame.time_s for frame in frames]) > 0.03)
 
 

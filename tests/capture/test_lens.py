@@ -7,10 +7,10 @@ from fake_k4a import calibration_json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capture.calibration import DEPTH_MODES, Calibration
 from capture.errors import InputError
+from capture.frame import level_axes
+from capture.kinect.calibration import DEPTH_MODES, Calibration
 from capture.lens import Lens
-from capture.level import level_axes
 from capture.sources import open_source
 
 

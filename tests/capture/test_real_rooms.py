@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.rooms import PEOPLE_IN, biwi_errors, first_bodies, follow
-from capture.framing import cut_off_parts
 from capture.misscale import scale_hint
+from capture.segmentation.framing import cut_off_parts
 from capture.segmenter import Segmenter
 from capture.sources import open_source
+from tests.rigs.rooms import PEOPLE_IN, biwi_errors, first_bodies, follow
 
 
 def first_frame(path):

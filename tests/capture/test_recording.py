@@ -12,12 +12,12 @@ from hypothesis.extra.numpy import arrays
 from mcap.reader import make_reader
 from mcap.writer import Writer
 
-from capture import recording
 from capture.errors import InputError
 from capture.frame import DepthFrame
 from capture.lens import Lens
-from capture.recording import RecordingWriter, decode_frame, encode_frame
 from capture.sources import SourceOptions, open_source, paced, pacing
+from capture.storage import recording
+from capture.storage.recording import RecordingWriter, decode_frame, encode_frame
 
 LENS = Lens(48, 32, 40.0, 41.0, 24.0, 16.0, (0.1, 0, 0, 0.2, 0, 0), (1e-4, 2e-4), 1.7)
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.rooms import crossing, film, image_mask, office, people_by_track, snapshot, somebody
 from capture import segmenter as segmenter_module
 from capture.frame import DepthFrame
 from capture.lens import Lens
 from capture.segmentation.tracks import _chest
 from capture.segmenter import Segmenter
+from tests.rigs.rooms import crossing, film, image_mask, office, people_by_track, snapshot, somebody
 from training.simulator import motions, poses, props
 from training.simulator.camera import Camera
 from training.simulator.room import Room
@@ -202,8 +202,10 @@ def test_any_image_gives_well_formed_clouds(outfit, seed, size, focal):
 
 def test_an_empty_room_is_looked_at_seldom_and_an_arrival_at_once(outfit, rng, monkeypatch):
     room, segmenter, looks = office(AZURE_BINNED, rng, pieces=0), Segmenter(), []
-    build_scene = segmenter_module.build_scene
-    monkeypatch.setattr(segmenter_module, "build_scene", lambda *a: looks.append(1) or build_scene(*a))
+    build_foreground = segmenter_module.build_foreground
+    monkeypatch.setattr(
+        segmenter_module, "build_foreground", lambda *a: looks.append(1) or build_foreground(*a)
+    )
     assert not any(segmenter.step(room.frame(index, [])[0]) for index in range(32))
     assert 3 <= len(looks) <= 5
     assert len(segmenter.step(room.frame(32, [standing(outfit, z=4.0)])[0])) == 1

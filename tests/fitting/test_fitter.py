@@ -7,9 +7,9 @@ from capture.segmenter import Segmenter
 from capture.sources import open_source
 from fitting import fitter as fitter_module
 from fitting import hints
+from fitting.body.measurements import measure_mm
+from fitting.body.model import OUTFIT_SIZE, SHAPE_SIZE, load_model
 from fitting.fitter import Fitter
-from fitting.measurements import measure_mm
-from fitting.model import OUTFIT_SIZE, SHAPE_SIZE, load_model
 from fitting.skeleton import JOINT, STANDING
 from training.simulator import props
 from training.simulator.camera import Camera
@@ -173,8 +173,8 @@ def test_a_lost_track_recovers_in_the_same_frame():
 
 
 def test_measurements_scale_with_the_body():
-    from fitting.rig import Body
-    from fitting.tape import measure_body
+    from fitting.body.anthropometry import measure_body
+    from fitting.body.rig import Body
 
     body = load_model().body(np.zeros(SHAPE_SIZE))
     usual, larger = (

@@ -2,12 +2,12 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fitting.jacobian import FIRST_COEFFICIENT, SWELLING, UNKNOWNS, WIDTH, fill_rows, joint_motions
-from fitting.kinematics import pose_joints
-from fitting.model import load_model
-from fitting.rig import unit
+from fitting.body.kinematics import pose_joints
+from fitting.body.model import load_model
+from fitting.body.rig import unit
 from fitting.skeleton import POSE_SIZE
-from fitting.terms import Terms
+from fitting.solver.jacobian import FIRST_COEFFICIENT, SWELLING, UNKNOWNS, WIDTH, fill_rows, joint_motions
+from fitting.solver.terms import Terms
 
 
 def rest_and_kinematics(unknowns):

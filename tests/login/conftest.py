@@ -14,12 +14,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from benchmarks import login_rig
-from benchmarks.login_rig import ADA, BO, OUTSIDER
 from bodyprint.cli import main
-from bodyprint.login import attempt, doorkeeper
-from bodyprint.login.gestures import draw_offers
-from fitting.model import SHAPE_SIZE, load_model
+from bodyprint.login import authenticator
+from bodyprint.login.check import attempt
+from bodyprint.login.check.gestures import draw_offers
+from fitting.body.model import SHAPE_SIZE, load_model
+from tests.rigs import login_rig
+from tests.rigs.login_rig import ADA, BO, OUTSIDER
 from training.simulator.login_scenes import LoginScene
 from training.simulator.outfits import Person, dress
 from training.simulator.sensors import AZURE_BINNED
@@ -111,7 +112,7 @@ def new_office(scene_of):
     """In a short path, as sockets need. Prompts are seeded, so each test always gets the same ones."""
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         chance = Random(0)
-        patch.setattr(doorkeeper, "draw_offers", lambda names: draw_offers(names, chance))
+        patch.setattr(authenticator, "draw_offers", lambda names: draw_offers(names, chance))
         patch.setattr(attempt, "GESTURE_S", 3.5)  # simulated people need no time to listen
         office = Office(Path(folder), scene_of)
         try:

@@ -5,11 +5,11 @@ from functools import cache
 
 import pytest
 
-from bodyprint.login import liveness
-from bodyprint.login.attempt import attempt
-from bodyprint.login.gestures import GESTURES
-from bodyprint.login.lookout import Scene
-from bodyprint.login.posture import Posture
+from bodyprint.login.check import liveness
+from bodyprint.login.check.attempt import attempt
+from bodyprint.login.check.gestures import GESTURES
+from bodyprint.login.check.occupancy import Occupancy
+from bodyprint.login.check.posture import Posture
 from bodyprint.login.reasons import Refused
 from capture.segmenter import Segmenter
 from capture.zone import main_body
@@ -35,7 +35,7 @@ def ending(fits, wanted="left-up"):
     try:
         for index, fit in enumerate(fits):
             steps.send(
-                Scene(index / 10, [replace(fit, cloud=replace(fit.cloud, track=0, time_s=index / 10))], 1)
+                Occupancy(index / 10, [replace(fit, cloud=replace(fit.cloud, track=0, time_s=index / 10))], 1)
             )
     except StopIteration:
         return "done"

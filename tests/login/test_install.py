@@ -5,13 +5,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchmarks.login_rig import ADA, OUTSIDER
 from bodyprint.config import TEMPLATE
 from bodyprint.defaults import LOGIN_STRANGER_RATES
-from bodyprint.login import installation, pam_stack
-from bodyprint.login.changes import Run, Write, carry_out
 from bodyprint.login.error_rates import load_error_rates
 from bodyprint.login.layout import Layout
+from bodyprint.login.setup import installation, pam_stack
+from bodyprint.login.setup.changes import Run, Write, carry_out
+from tests.rigs.login_rig import ADA, OUTSIDER
 
 
 def files(root):

@@ -12,12 +12,12 @@ import zmq
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from benchmarks.login_rig import wait_until
 from bodyprint.config import MqttTable
-from bodyprint.events import Event
-from bodyprint.failures import ProcessError
-from bodyprint.presence import open_presence
+from bodyprint.core.events import Event
+from bodyprint.errors import ProcessError
+from bodyprint.network.presence import open_presence
 from capture.errors import InputError
+from tests.rigs.login_rig import wait_until
 
 SENSOR, NAME = "desk/#1+", 'Zoë "+/#'
 VISIT = [

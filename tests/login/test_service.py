@@ -1,6 +1,5 @@
 """The service's socket, its rules about callers, and what it keeps."""
 
-import dataclasses
 import json
 import os
 import pwd
@@ -20,15 +19,15 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from benchmarks.login_rig import ADA, BO, OUTSIDER, wait_until
-from bodyprint.failures import ProcessError
+from bodyprint.errors import ProcessError
 from bodyprint.login import audit, callers, protocol, server
 from bodyprint.login.audit import Audit
+from bodyprint.login.authenticator import Call
 from bodyprint.login.callers import Caller, Session
-from bodyprint.login.doorkeeper import Call
-from bodyprint.login.gestures import GESTURES, USUAL_GESTURES, draw_offers
+from bodyprint.login.check.gestures import GESTURES, USUAL_GESTURES, draw_offers
+from bodyprint.login.gallery import now
 from bodyprint.login.service import Service
-from bodyprint.login.vault import now
+from tests.rigs.login_rig import ADA, BO, OUTSIDER, wait_until
 from training.simulator.room import FRAME_RATE
 
 ROOT = Path(__file__).parents[2]
@@ -42,11 +41,11 @@ def send(office, data):
 
 
 def amend(office, name, **fields):
-    office.service.door.vault.change({name: lambda old: replace(old, **fields)})
+    office.service.authenticator.gallery.change({name: lambda old: replace(old, **fields)})
 
 
 def expire(office, name, days, noticed=None):
-    consent = office.service.door.vault.get(name).consent
+    consent = office.service.authenticator.gallery.get(name).consent
     amend(office, name, consent=replace(consent, expires=now() + timedelta(days), lapse_noticed=noticed))
 
 
@@ -102,7 +101,7 @@ def test_a_user_cannot_crowd_others_out():
 
 
 def test_hanging_up_frees_the_sensor_and_still_counts(office, monkeypatch):
-    office.service.door.audit.count_failures(ADA, 4)
+    office.service.authenticator.audit.count_failures(ADA, 4)
     monkeypatch.setattr(audit, "FIRST_WAIT_S", 600)
     office.stage("ada")
     frame, office.kinect.next_scene.frame = (
@@ -114,7 +113,9 @@ def test_hanging_up_frees_the_sensor_and_still_counts(office, monkeypatch):
         connection.sendall(msgspec.json.encode(protocol.Verify(ADA, "login", "enforce")) + b"\n")
         wait_until(lambda: office.kinect.spoken)
         assert "somebody else" in office.run("login", "test", BO).err
-    wait_until(lambda: any(each.outcome == "cancelled" for each in office.service.door.audit.entries(1)))
+    wait_until(
+        lambda: any(each.outcome == "cancelled" for each in office.service.authenticator.audit.entries(1))
+    )
     assert "too many failures" in office.run("login", "test", ADA).out
 
 
@@ -219,8 +220,8 @@ def test_consent_warns_then_lapses_then_is_erased(enforced):
     enforced.start()
     login = enforced.pam(ADA)
     assert not login.passed and "has lapsed" in login.said
-    assert enforced.service.door.vault.names() == [ADA]
-    assert enforced.service.door.vault.get(ADA).consent.lapse_noticed
+    assert enforced.service.authenticator.gallery.names() == [ADA]
+    assert enforced.service.authenticator.gallery.get(ADA).consent.lapse_noticed
     assert enforced.run("login", "renew", ADA, "--consent", "form 9").status == 0
     assert enforced.run("login", "status").status == 0
 
@@ -233,24 +234,24 @@ def test_a_newcomer_with_a_leavers_name_inherits_nothing(office):
 
 
 def test_nothing_readable_is_stored_and_removal_erases(office):
-    vault = office.service.door.vault
-    [outfit], before = vault.get(ADA).outfits, vault.path.read_bytes()
+    gallery = office.service.authenticator.gallery
+    [outfit], before = gallery.get(ADA).outfits, gallery.path.read_bytes()
     office.stage("stranger")
     assert office.run("login", "test", ADA).status == 1
-    assert vault.path.read_bytes() == before
+    assert gallery.path.read_bytes() == before
     stored = b"".join(path.read_bytes() for path in office.layout.state.iterdir())
     assert not any(secret[-32:] in stored for secret in (outfit.template, *outfit.views[0], b"form 0"))
 
     assert office.run("login", "remove", ADA).status == 0
     assert sorted(path.name for path in office.layout.state.iterdir()) == ["audit.db", "gallery.db"]
-    left = vault.path.read_bytes()
-    assert ADA.encode() not in left and len(left) < 0.7 * len(before) and vault.get(BO)
+    left = gallery.path.read_bytes()
+    assert ADA.encode() not in left and len(left) < 0.7 * len(before) and gallery.get(BO)
     assert office.run("login", "remove", ADA).status == 2
 
 
 def test_a_new_body_model_refits_the_stored_views(office):
-    [outfit] = office.service.door.vault.get(ADA).outfits
-    amend(office, ADA, outfits=(dataclasses.replace(outfit, model_id="earlier", template=bytes(8)),))
+    [outfit] = office.service.authenticator.gallery.get(ADA).outfits
+    amend(office, ADA, outfits=(replace(outfit, model_id="earlier", template=bytes(8)),))
     office.stop()
     office.start()
     office.stage("ada")
@@ -268,7 +269,7 @@ def test_old_audit_entries_are_forgotten(tmp_path, monkeypatch):
 
 
 def test_a_full_disk_lets_nobody_in_says_why_and_keeps_the_audit_log(office, disk_full_at, caplog):
-    log = office.service.door.audit
+    log = office.service.authenticator.audit
     log.record(ADA, "reset", "root")
     before = log.entries(1)
     with disk_full_at(0):

@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.login_rig import ADA, BO, OUTSIDER, gesture_in, wait_until
 from bodyprint.login import audit, callers
 from bodyprint.login.speech import Speaker
+from tests.rigs.login_rig import ADA, BO, OUTSIDER, gesture_in, wait_until
 
 
 @pytest.mark.parametrize("kind", ["walks in", "colleague passes"])
@@ -94,7 +94,7 @@ def test_remote_requests_and_other_services_never_pass(enforced, monkeypatch):
 
 def test_the_fifth_failure_starts_a_wait_that_survives_a_restart(enforced, monkeypatch):
     monkeypatch.setattr(audit, "FIRST_WAIT_S", 600)
-    enforced.service.door.audit.count_failures(ADA, 4)
+    enforced.service.authenticator.audit.count_failures(ADA, 4)
     enforced.stage("ada", "nobody")
     assert "nobody stood" in enforced.pam(ADA).said
     enforced.stage("stranger")
@@ -126,7 +126,7 @@ def test_a_stopped_service_shuts_out_only_the_group_and_there_is_a_way_back(enfo
 
 
 def test_an_unplugged_sensor_fails_at_once_and_comes_back(enforced, monkeypatch):
-    kinect, booth = enforced.kinect, enforced.service.door.booth
+    kinect, sensor_session = enforced.kinect, enforced.service.authenticator.sensor_session
     enforced.stage("ada")
     monkeypatch.setattr(kinect.next_scene, "hear", lambda *_: setattr(kinect, "plugged_in", False))
     for _ in ("during an attempt", "before one"):
@@ -135,7 +135,7 @@ def test_an_unplugged_sensor_fails_at_once_and_comes_back(enforced, monkeypatch)
         assert not login.passed and "Check its cables" in login.said
     assert kinect.spoken == [] and enforced.run("login", "status").status == 3
     kinect.plugged_in = True
-    wait_until(lambda: booth.trouble is None)
+    wait_until(lambda: sensor_session.trouble is None)
     enforced.stage("ada")
     assert enforced.pam(ADA).passed
 

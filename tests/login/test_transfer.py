@@ -1,6 +1,5 @@
 """Export, import, erasure and crashes, of both kinds of gallery."""
 
-import dataclasses
 import os
 import secrets
 import sqlite3
@@ -8,14 +7,15 @@ import sqlite3
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from benchmarks.login_kills import Login, enrolment, is_sound, kill_repeatedly
-from benchmarks.login_rig import ADA, BO
-from bodyprint import archive
-from bodyprint.sealing import BrokenSeal, seal, unseal
+from bodyprint.storage import archive
+from bodyprint.storage.encryption import BrokenSeal, seal, unseal
 from capture.errors import InputError
-from matching import gallery_file
-from matching.gallery import Gallery, Record
+from matching.gallery import database
+from matching.gallery.store import Gallery, Record
+from tests.rigs.kills import Login, enrolment, is_sound, kill_repeatedly
+from tests.rigs.login_rig import ADA, BO
 
 NAME = "Zoë'); --"
 
@@ -74,7 +74,7 @@ def test_a_bad_import_changes_nothing(command, gallery, export, secret, tmp_path
     assert "damaged" in refusal(data[:-1], *secret)
     assert "another version" in refusal(data[:16] + b"\x09" + data[17:], *secret)
     assert "not a file that" in refusal(gallery.path.read_bytes(), *secret)
-    short = dataclasses.replace(Record.of(enrolment(1), ""), template=bytes(8))
+    short = replace(Record.of(enrolment(1), ""), template=bytes(8))
     assert "malformed" in refusal(archive.pack("ordinary", {"Cy": [short]}, "a long passphrase"), *secret)
     for content, cause in ((b"", "first line"), (b"x" * 5000, "first line"), ("é".encode("utf-16"), "UTF-8")):
         secret[1].write_bytes(content)
@@ -112,10 +112,10 @@ def test_people_move_to_a_workstation_with_another_key(command, office, export, 
     assert office.run("login", "test", ADA).status == 0
     assert "not enrolled" in office.run("login", "test", BO).out
 
-    account = office.service.door.vault.get(ADA)
+    account = office.service.authenticator.gallery.get(ADA)
     moved.write_bytes(archive.pack("login", {"a-leaver": account}, "a long passphrase"))
     assert "no such account" in office.run("gallery", "import", moved, "--login", *secret).out
-    assert office.service.door.vault.names() == [ADA]
+    assert office.service.authenticator.gallery.names() == [ADA]
 
 
 def test_removal_wipes_the_journal_too(gallery, tmp_path, monkeypatch):
@@ -131,7 +131,7 @@ def test_removal_wipes_the_journal_too(gallery, tmp_path, monkeypatch):
 
     connect = sqlite3.connect
     monkeypatch.setattr(
-        gallery_file.sqlite3, "connect", lambda *args, **more: connect(*args, factory=Spy, **more)
+        database.sqlite3, "connect", lambda *args, **more: connect(*args, factory=Spy, **more)
     )
     gallery.remove(NAME)
     assert held == [True] and not journal.exists() and not any(kept.read_bytes())
@@ -157,7 +157,7 @@ def test_a_full_disk_keeps_the_earlier_export(command, gallery, export, secret, 
     before, files = export.read_bytes(), set(tmp_path.iterdir())
     with disk_full_at(len(before) // 2):
         done = command("gallery", "export", export, "--overwrite", "--gallery", gallery.path, *secret)
-    assert done.status == 2 and "cannot write" in done.err
+    assert done.status == 2 and "Cannot write" in done.err
     assert export.read_bytes() == before and set(tmp_path.iterdir()) == files
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capture.errors import InputError
-from matching.gallery import Enrolment, Gallery, View, clean_name
+from matching.gallery.store import Enrolment, Gallery, View, clean_name
 
 
 def enrolment(seed, model_id="first", size=60, cloud_bytes=3000):
@@ -54,11 +54,13 @@ def test_what_is_added_reads_back_and_is_private(gallery):
     assert names == ["Bo", "Bo", "Ada"]
     np.testing.assert_array_equal(templates, [each.template for each in added])
     assert [(person.name, person.enrolments) for person in gallery.people()] == [("Ada", 1), ("Bo", 2)]
-    np.testing.assert_array_equal(gallery.reliefs("Bo"), [each.relief for each in added[:2]])
+    np.testing.assert_array_equal(
+        gallery.surface_residuals("Bo"), [each.surface_residuals for each in added[:2]]
+    )
     records = gallery.records()
     for record, original in zip(records["Bo"] + records["Ada"], added, strict=True):
         stored = record.enrolment()
-        np.testing.assert_array_equal(stored.relief, original.relief)
+        np.testing.assert_array_equal(stored.surface_residuals, original.surface_residuals)
         assert [view.cloud for view in stored.views] == [view.cloud for view in original.views]
         np.testing.assert_array_equal(stored.views[1].coefficients, original.views[1].coefficients)
     assert gallery.path.stat().st_mode & 0o777 == 0o600

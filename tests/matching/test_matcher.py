@@ -7,14 +7,15 @@ import pytest
 from capture.errors import InputError
 from fitting.fitter import Fitter
 from matching import verdict
-from matching.adaptation import adapt, nearest_strangers
 from matching.decision import Candidate
 from matching.enrolment import make_enrolment
 from matching.evidence import VARIANCES, Evidence
-from matching.gallery import Gallery
+from matching.gallery.index import GalleryIndex
+from matching.gallery.store import Gallery
 from matching.matcher import Matcher
-from matching.roster import Roster
-from matching.scoring import load_metric
+from matching.metric.adaptation import adapt, nearest_strangers
+from matching.metric.scoring import load_metric
+from matching.track import Track
 from training.simulator.stage import Cut
 from training.simulator.visits import Visit
 
@@ -45,11 +46,11 @@ def names(matcher, visit):
     return [matcher.identify(Evidence(visit(person))).name for person in (*ENROLLED, *STRANGERS)]
 
 
-def follow(matcher, evidence, fits):
+def follow(matcher, track, fits):
     decisions = []
     for fit in fits:
-        evidence.add(fit)
-        decisions.append(matcher.follow(evidence))
+        track.add(fit)
+        decisions.append(matcher.follow(track))
     return [(decision.decision, decision.name) for decision in decisions if decision]
 
 
@@ -95,19 +96,19 @@ def test_bad_views_give_candidates_but_no_name_and_no_enrolment(gallery, visit):
 
 
 def test_a_name_lasts_through_bad_views_but_not_through_another_body(gallery, visit):
-    matcher, evidence = Matcher(gallery, RATE), Evidence()
-    assert follow(matcher, evidence, visit(0)) == [("match", "0")]
-    assert follow(matcher, evidence, [replace(fit, hint="face the sensor") for fit in visit(1) * 10]) == []
-    assert follow(matcher, evidence, visit(1) * 8) == [("unknown", None), ("match", "1")]
+    matcher, track = Matcher(gallery, RATE), Track()
+    assert follow(matcher, track, visit(0)) == [("match", "0")]
+    assert follow(matcher, track, [replace(fit, hint="face the sensor") for fit in visit(1) * 10]) == []
+    assert follow(matcher, track, visit(1) * 8) == [("unknown", None), ("match", "1")]
 
 
 def test_a_running_track_notices_enrolment_and_removal(gallery, visit):
-    matcher, evidence = Matcher(gallery, RATE), Evidence()
-    assert set(follow(matcher, evidence, visit(5) * 20)) == {("unknown", None)}
+    matcher, track = Matcher(gallery, RATE), Track()
+    assert set(follow(matcher, track, visit(5) * 20)) == {("unknown", None)}
     gallery.add("new", [make_enrolment(Evidence(visit(5, 0)))])
-    assert follow(matcher, evidence, visit(5)[:1]) == [("match", "new")]
+    assert follow(matcher, track, visit(5)[:1]) == [("match", "new")]
     gallery.remove("new")
-    assert follow(matcher, evidence, visit(5)[:1]) == [("unknown", None)]
+    assert follow(matcher, track, visit(5)[:1]) == [("unknown", None)]
 
 
 def test_evidence_keeps_few_views_however_long_the_track(visit):
@@ -116,18 +117,23 @@ def test_evidence_keeps_few_views_however_long_the_track(visit):
     np.testing.assert_allclose(Evidence(fits).shape, Evidence(visit(0)).shape, atol=1e-6)
 
 
-def test_relief_settles_between_equal_shapes_and_raises_no_score(visit):
+def test_surface_residuals_settles_between_equal_shapes_and_raises_no_score(visit):
     own, other = (make_enrolment(Evidence(visit(person, 0))) for person in (0, 1))
     probe, people = (
         Evidence(visit(0)).estimate(),
         (["twin", "own"], np.array([own.template] * 2), load_metric()),
     )
-    by_shape = Roster(*people).search(probe, 2)
-    roster = Roster(*people, {"own": [other.relief, own.relief], "twin": [other.relief]}.get)
-    first, second = roster.search(probe, 2)
+    by_shape = GalleryIndex(*people).search(probe, 2)
+    gallery_index = GalleryIndex(
+        *people,
+        {"own": [other.surface_residuals, own.surface_residuals], "twin": [other.surface_residuals]}.get,
+    )
+    first, second = gallery_index.search(probe, 2)
     assert (first.name, first.score) == ("own", by_shape[0].score) and second.score < first.score - 1
-    assert roster.search(probe, 2, without="own")[0].score == pytest.approx(first.score)
-    assert Roster(*people, {"own": [own.relief], "twin": []}.get).search(probe, 2) == by_shape
+    assert gallery_index.search(probe, 2, without="own")[0].score == pytest.approx(first.score)
+    assert (
+        GalleryIndex(*people, {"own": [own.surface_residuals], "twin": []}.get).search(probe, 2) == by_shape
+    )
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")
@@ -136,7 +142,7 @@ def test_a_damaged_template_is_refused_by_name(visit, where, value):
     templates = np.array([Evidence(visit(0)).estimate().template] * 2)
     templates[1, where] = value
     with pytest.raises(InputError, match="'Bo' is damaged"):
-        Roster(["Ada", "Bo"], templates, load_metric())
+        GalleryIndex(["Ada", "Bo"], templates, load_metric())
 
 
 @pytest.mark.parametrize("scores", [(np.nan, 0.0), (20.0, np.nan)])
@@ -145,11 +151,11 @@ def test_a_score_that_is_no_number_names_nobody(visit, scores):
     assert verdict.judge(Evidence(visit(0)).estimate(), candidates, 7.0, 2).name is None
 
 
-def test_doubt_about_a_physique_earns_no_score(visit):
-    probe, ruler = Evidence(visit(0)).estimate(), load_metric().other_outfit
+def test_an_uncertain_embedding_earns_no_score(visit):
+    probe, scorer = Evidence(visit(0)).estimate(), load_metric().other_outfit
     templates = np.array([Evidence(visit(1)).estimate().template] * 3)
     templates[1:, VARIANCES] *= [[1e2], [1e4]]
-    scores = ruler.features(probe, templates) @ ruler.weights
+    scores = scorer.features(probe, templates) @ scorer.weights
     assert scores[2] < scores[1] < scores[0] + 0.5
 
 
@@ -157,16 +163,16 @@ def test_a_large_gallery_finds_the_same_person(gallery, visit):
     people, templates = gallery.templates()
     crowd = np.random.default_rng(0).normal(0, 0.6, (5000, templates.shape[1]))
     crowd[:, VARIANCES] = templates[0, VARIANCES]
-    roster = Roster(
+    gallery_index = GalleryIndex(
         [f"crowd {index}" for index in range(len(crowd))] + people, np.r_[crowd, templates], load_metric()
     )
-    assert roster.search(Evidence(visit(2)).estimate(), 1)[0].name == "2"
+    assert gallery_index.search(Evidence(visit(2)).estimate(), 1)[0].name == "2"
 
 
 @pytest.mark.parametrize("online", [False, True])
 def test_training_moves_the_metric_but_not_the_nearest_strangers(gallery, visit, online):
     gallery.add("lookalike", [make_enrolment(Evidence(visit(0, 2)))])  # or every triplet is already met
-    gallery.train(lambda lessons: adapt(load_metric(), lessons, online))
+    gallery.train(lambda training_set: adapt(load_metric(), training_set, online))
     shipped, adapted = load_metric().same_outfit.projection, gallery.metric()
     assert np.abs(adapted - shipped).max() > 1e-4
     assert nearest_strangers(load_metric(), adapted) == pytest.approx(
@@ -178,7 +184,7 @@ def test_training_moves_the_metric_but_not_the_nearest_strangers(gallery, visit,
 
 
 def test_online_training_is_told_what_is_new(gallery, visit):
-    before = gallery.train(lambda lessons: adapt(load_metric(), lessons, online=False))
+    before = gallery.train(lambda training_set: adapt(load_metric(), training_set, online=False))
     gallery.add("new", [make_enrolment(Evidence(visit(5, 0)))])
-    after = gallery.train(lambda lessons: adapt(load_metric(), lessons, online=True))
+    after = gallery.train(lambda training_set: adapt(load_metric(), training_set, online=True))
     assert after.learned == len(before.people) and set(after.people[after.learned :]) == {"new"}

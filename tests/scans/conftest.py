@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from capture.scans import RawScan, cleaned
-from fitting.model import SHAPE_SIZE, load_model
+from fitting.body.model import SHAPE_SIZE, load_model
 from fitting.skeleton import STANDING, pose_from_degrees
 from training.simulator.stage import place
 

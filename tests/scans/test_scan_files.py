@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bodyprint.ply import write_ply
+from bodyprint.exports.ply import write_ply
 from capture.errors import InputError
 from capture.scan import BodyScan
 from capture.scans import read_scan

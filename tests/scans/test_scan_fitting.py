@@ -6,14 +6,14 @@ from scipy.spatial.transform import Rotation
 from capture.errors import InputError
 from capture.scan import area_vectors
 from capture.scans import RawScan, cleaned, read_scan
-from fitting.measurements import measure_mm
-from fitting.model import load_model
+from fitting.body.measurements import measure_mm
+from fitting.body.model import load_model
 from fitting.scans import search
 from fitting.scans.fit import fit_scan
 from fitting.scans.pairing import Readings, ScanPairing
 from fitting.scans.template import bare_model
 from fitting.skeleton import POSE_SIZE, POSITION, pose_from_degrees
-from fitting.solver import Solver, Stage
+from fitting.solver.gauss_newton import Solver, Stage
 from training.simulator.outfits import Person, dress
 from training.simulator.scanner import posed, scanned, standard_pose
 

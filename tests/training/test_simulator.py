@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fitting.model import load_model
+from fitting.body.model import load_model
 from fitting.skeleton import HIGHEST, LOWEST
 from training.simulator import props
 from training.simulator.camera import Camera

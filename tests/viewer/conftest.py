@@ -2,9 +2,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from benchmarks.viewer_client import Client
-from bodyprint.viewer.gate import Gate, listen
-from bodyprint.viewer.server import Server
+from bodyprint.viewer.web.access import Access, listen
+from bodyprint.viewer.web.server import Server
 from tests.app.conftest import (  # noqa: F401 (fixtures)
     cli,
     enrolled_once,
@@ -15,15 +14,16 @@ from tests.app.conftest import (  # noqa: F401 (fixtures)
     scene,
     truth,
 )
+from tests.rigs.viewer_client import Client
 
 
 @pytest.fixture
 def served():
     """An empty page in this process, and its gate."""
     with listen(0) as listener:
-        gate = Gate(listener.getsockname()[1])
-        server = Server(listener, gate)
-        yield server, gate
+        access = Access(listener.getsockname()[1])
+        server = Server(listener, access)
+        yield server, access
         server.stop()
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from bodyprint import Event
 from bodyprint.bundled import VISIT
-from bodyprint.viewer.decisions_csv import DecisionWriter
-from bodyprint.viewer.palette import OF_STATE
+from bodyprint.viewer.graphics.palette import OF_STATE
+from bodyprint.viewer.replay.decisions_csv import DecisionWriter
 
 
 def rows_of(path):

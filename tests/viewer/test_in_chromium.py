@@ -5,9 +5,9 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.viewer_driver import PATIENCE_S, browser_page, chromium, scrub, viewing
 from bodyprint.bundled import VISIT
 from capture.sources import open_source
+from tests.rigs.viewer_driver import PATIENCE_S, browser_page, chromium, scrub, viewing
 
 NAME = "<img src=x> *Zoë*"
 

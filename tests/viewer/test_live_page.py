@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from benchmarks.viewer_driver import viewing
 from bodyprint import Recogniser
 from bodyprint.viewer.folder import private_folder
 from capture.sources import open_source
+from tests.rigs.viewer_driver import viewing
 
 
 def arguments_of_children(parent):
@@ -76,7 +76,7 @@ def test_from_no_sensor_to_a_volunteer_who_is_gone_after_a_kill(
     assert gallery.read_bytes() == stored and "Traceback" not in (tmp_path / "log").read_text()
 
 
-def test_a_folder_that_outlived_every_process_goes_at_the_next_showing(private_tmp):
+def test_a_folder_that_outlived_every_process_goes_at_the_next_run(private_tmp):
     crash = "from bodyprint.viewer.folder import *\nwith private_folder(): os._exit(0)"
     subprocess.run([sys.executable, "-c", crash], check=True)
     (abandoned,) = private_tmp.glob("bodyprint-view-*")

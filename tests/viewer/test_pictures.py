@@ -10,23 +10,24 @@ from hypothesis import strategies as st
 from PIL import ImageFont
 from scipy.spatial.transform import Rotation
 
-from bodyprint.compiling import warm_up_segmenter
-from bodyprint.events import Standing
+from bodyprint.core.events import TrackState
+from bodyprint.core.warm_up import warm_up_segmenter
 from bodyprint.processes.messages import Picture, Scene
 from bodyprint.processes.picture import picture_of
-from bodyprint.viewer import cards, charts, depth_view, timeline
-from bodyprint.viewer.callouts import callouts
-from bodyprint.viewer.cutting import Piece
-from bodyprint.viewer.drawing import shortened, svg
-from bodyprint.viewer.exhibit import Exhibit
-from bodyprint.viewer.exhibit_page import ExhibitPage
-from bodyprint.viewer.mannequin import load_mannequin
-from bodyprint.viewer.moment import Figure, Moment
-from bodyprint.viewer.prompts import Prompt
+from bodyprint.viewer.graphics import charts, depth_view, timeline
+from bodyprint.viewer.graphics.display_frame import DisplayBody, DisplayFrame
+from bodyprint.viewer.graphics.drawing import shortened, svg
+from bodyprint.viewer.live.prompts import Prompt
+from bodyprint.viewer.scans.callouts import callouts
+from bodyprint.viewer.scans.page import ScanPage
+from bodyprint.viewer.scans.scan_view import ScanView
+from bodyprint.viewer.scene3d.cutting import Piece
+from bodyprint.viewer.scene3d.mannequin import load_mannequin
+from bodyprint.viewer.web import cards
 from capture.sources import open_source
+from fitting.body.model import load_model
+from fitting.body.upright import upright_axes
 from fitting.fitter import Fitter
-from fitting.model import load_model
-from fitting.upright import upright_axes
 
 names = st.lists(st.sampled_from([*"<>&\"'/ =*_`é名", "<b>", "</text>", "&amp;"]), min_size=1).map("".join)
 
@@ -44,17 +45,17 @@ def area(vertices, faces):
 @given(names)
 def test_names_are_text_everywhere(fit, name):
     def drawn(name):
-        standing = Standing(1, "named", name, [(name, 9.0)], 8.0, b"")
-        figure = Figure(fit, standing)
+        state = TrackState(1, "named", name, [(name, 9.0)], 8.0, b"")
+        body = DisplayBody(fit, state)
         parts = [
-            cards.tag(figure, (0, 0), True),
+            cards.tag(body, (0, 0), True),
             cards.prompt(Prompt(name, name), "banner"),
             cards.question(name),
             cards.measurements(defaultdict(float), True, name).replace("<br>", ""),
             cards.title(name),
-            svg(charts.candidates_chart(figure)),
+            svg(charts.candidates_chart(body)),
             svg(charts.timeline_chart([[timeline.Span(0, 9, "named", name)]], 10, 10, 1000)),
-            svg(depth_view.captions(Moment(None, [figure]))),
+            svg(depth_view.captions(DisplayFrame(None, [body]))),
         ]
         return ElementTree.fromstring(f"<div>{''.join(parts)}</div>")
 
@@ -69,8 +70,8 @@ def test_a_name_of_wide_letters_is_cut_to_its_room(name):
 
 
 def test_captions_of_people_who_stand_together_do_not_overlap(fit):
-    figures = [Figure(fit, Standing(track, "named", "Ada", [], None, b"")) for track in range(4)]
-    _, *captions = depth_view.captions(Moment(None, figures)).marks
+    bodies = [DisplayBody(fit, TrackState(track, "named", "Ada", [], None, b"")) for track in range(4)]
+    _, *captions = depth_view.captions(DisplayFrame(None, bodies)).marks
     lines = sorted(caption.y for caption in captions)
     assert len(lines) == 4 and min(np.diff([0, *lines])) > captions[0].size - 0.01
 
@@ -78,18 +79,20 @@ def test_captions_of_people_who_stand_together_do_not_overlap(fit):
 def test_the_outline_and_caption_follow_the_body_into_the_mirror(fit, people):
     with open_source(str(next(iter(people.values())))) as source:
         picture = picture_of(next(iter(source)))
-    figure = Figure(fit, Standing(1, "unknown", "", [], None, b""))
-    moment = Moment(Scene(None, Picture(picture.jpeg), [], [], [], 0), [figure])
+    body = DisplayBody(fit, TrackState(1, "unknown", "", [], None, b""))
+    display_frame = DisplayFrame(Scene(None, Picture(picture.jpeg), [], [], [], 0), [body])
     pixels = fit.cloud.lens.project(fit.cloud.points()) * depth_view.WIDTH / fit.cloud.lens.width
     for mirrored in False, True:
         across = depth_view.WIDTH - pixels[:, 0] if mirrored else pixels[:, 0]
-        rows, columns = np.nonzero((depth_view.depth_image(moment, mirrored) == figure.colour).all(axis=2))
-        outline, body = (
+        rows, columns = np.nonzero(
+            (depth_view.depth_image(display_frame, mirrored) == body.colour).all(axis=2)
+        )
+        outline, extent = (
             (columns.min(), columns.max(), rows.min()),
             (across.min(), across.max(), pixels[:, 1].min()),
         )
-        assert outline == pytest.approx(body, abs=6)
-        *_, caption = depth_view.captions(moment, mirrored).marks
+        assert outline == pytest.approx(extent, abs=6)
+        *_, caption = depth_view.captions(display_frame, mirrored).marks
         assert caption.x == pytest.approx(across.mean(), abs=3) and caption.y < rows.min()
 
 
@@ -121,11 +124,11 @@ def test_the_mannequin_keeps_the_build_and_loses_the_face(fit):
 
 
 @given(st.integers(0, 23))
-def test_an_exhibit_stands_up_and_faces_the_room_whatever_its_axes(number):
+def test_an_scan_view_stands_up_and_faces_the_room_whatever_its_axes(number):
     model, turn = load_model(), Rotation.create_group("O")[number]
     vertices, at = turn.apply(model.mean) + 3, model.rig.landmarks
     axes = upright_axes(np.r_[3, 3, 3, turn.as_rotvec()])
-    shown = Exhibit("scan", vertices, vertices, axes, {}).upright(vertices)
+    shown = ScanView("scan", vertices, vertices, axes, {}).upright(vertices)
     assert shown[:, 2].min() == pytest.approx(0, abs=1e-5) and shown[at["crown"], 2] > 1.5
     assert shown[at["nose"], 1] < shown[at["cervicale"], 1] and shown[at["left_toe"], 0] > 0
 
@@ -150,12 +153,12 @@ def test_each_label_is_written_once_in_the_window_and_clear_of_the_others(labell
 
 
 def test_the_scan_page_shows_what_each_source_has(served, visit, fit):
-    (server, gate), model = served, load_model()
+    (server, access), model = served, load_model()
     crown, fitted = model.mean[model.rig.landmarks["crown"]], model.posed_vertices(fit.pose, fit.shape)
-    page = ExhibitPage(
+    page = ScanPage(
         server,
         [
-            Exhibit(
+            ScanView(
                 "a<b>.ply",
                 model.mean,
                 model.mean,
@@ -165,14 +168,14 @@ def test_the_scan_page_shows_what_each_source_has(served, visit, fit):
                 model.mean[:, 1],
                 [("<head>", crown)],
             ),
-            Exhibit("depth.png", fit.cloud.points(), fitted, upright_axes(fit.pose), {"residual": "4 mm"}),
+            ScanView("depth.png", fit.cloud.points(), fitted, upright_axes(fit.pose), {"residual": "4 mm"}),
         ],
     )
 
     def shown():
-        return {name.split("/")[2] for name in server.scene._handle_from_node_name if "/exhibit/" in name}
+        return {name.split("/")[2] for name in server.scene._handle_from_node_name if "/scan/" in name}
 
-    client = visit(gate.url)
+    client = visit(access.url)
     client.until(lambda: page.follow_cameras() or ">&lt;head&gt;</text>" in client.html)
     assert (
         shown() == {"surface", "fit"} and "a&lt;b&gt;.ply" in client.html and "heat function" in client.html

@@ -8,9 +8,9 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
+from capture.arrays import F32, F64, Ints
 from capture.frame import Vector
 from capture.lens import Lens
-from fitting.kinematics import F32, F64, Ints
 from training.simulator.props import FLOOR, FURNITURE, NOTHING, Mesh
 
 type Labels = NDArray[np.uint8]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fitting.kinematics import F64
-from fitting.rig import Body
+from capture.arrays import F64
+from fitting.body.rig import Body
 from fitting.skeleton import ANGLE_JOINTS, JOINTS, POSTURE, STANDING
 from training.simulator.outfits import Outfit
 

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from fitting.kinematics import F64
+from capture.arrays import F64
 from fitting.skeleton import HIGHEST, LOWEST, SIDES, pose_from_degrees
 from training.simulator import motions
 from training.simulator.flesh import Flesh
 from training.simulator.outfits import Outfit
 from training.simulator.poses import draw_pose, ease_between, leg_angles, set_arm
 from training.simulator.props import Mesh
-from training.simulator.stage import Figure, place
+from training.simulator.stage import PlacedBody, place
 
 Rng = np.random.Generator
 type Spot = tuple[float, float]
@@ -76,7 +76,7 @@ class Actor:
         before = now.pose if self._before is None else self._before
         return motions.Moment(ease_between(before, self._gesture, progress), now.x, now.z, now.yaw)
 
-    def figure(self, now: motions.Moment, time_s: float) -> Figure:
+    def figure(self, now: motions.Moment, time_s: float) -> PlacedBody:
         return place(self._flesh.at(now.pose, time_s), self._outfit, now.pose, now.x, now.z, now.yaw)
 
     def mesh(self, time_s: float) -> Mesh:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitting.kinematics import F64
+from capture.arrays import F64
 from fitting.skeleton import pose_from_degrees
 from training.simulator.outfits import Person
 from training.simulator.poses import draw_pose, ease_between, resting, stride

@@ -8,8 +8,8 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import coo_matrix, csr_matrix
 
-from fitting.kinematics import F32, F64
-from fitting.rig import Body, Rig, unit
+from capture.arrays import F32, F64
+from fitting.body.rig import Body, Rig, unit
 from fitting.skeleton import JOINT, SIDES, joints_named
 from training.simulator import wardrobe
 from training.simulator.wardrobe import Range

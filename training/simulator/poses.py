@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from fitting.kinematics import F64, pose_joints
+from capture.arrays import F64
+from fitting.body.kinematics import pose_joints
 from fitting.skeleton import (
     ANGLE_AXES,
     HIGHEST,

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from fitting.kinematics import F32, F64, Ints
+from capture.arrays import F32, F64, Ints
 from fitting.skeleton import JOINT, JOINTS, SIDES
 
 # A pixel's label is the joint that a body follows there, or one of these.

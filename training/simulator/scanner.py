@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from capture.arrays import F64
 from capture.scan import Points, normalised
 from capture.scans import RawScan
 from capture.scans.mesh import decimated
 from capture.scans.rays import Solid
-from fitting.kinematics import F64
-from fitting.rig import Body
+from fitting.body.rig import Body
 from fitting.skeleton import JOINT, REST_ARM_ABDUCTION, STANDING, pose_from_degrees
 from training.simulator.flesh import Flesh
 from training.simulator.outfits import Outfit, Person, dress
 from training.simulator.poses import draw_pose, draw_stance, resting
-from training.simulator.stage import Figure, place
+from training.simulator.stage import PlacedBody, place
 
 Rng = np.random.Generator
 _A_POSE = pose_from_degrees(shoulder_raise=0.35 * np.degrees(REST_ARM_ABDUCTION), hip_raise=5, ankle_raise=-5)
@@ -48,11 +48,11 @@ def varied_pose(person: Person, rng: Rng, touching: bool) -> F64:
             return pose
 
 
-def posed(outfit: Outfit, pose: F64, rng: Rng) -> Figure:
+def posed(outfit: Outfit, pose: F64, rng: Rng) -> PlacedBody:
     return place(Flesh(outfit, rng).at(pose, 0.0), None, pose, 0.0, 0.0, rng.uniform(0, 2 * np.pi))
 
 
-def scanned(figure: Figure, rng: Rng) -> RawScan:
+def scanned(figure: PlacedBody, rng: Rng) -> RawScan:
     """Points with normals. What no camera sees, such as a sole, is missing, and so are some patches."""
     vertices = figure.mesh.vertices
     solid, centre = Solid(vertices, figure.mesh.faces), (vertices.min(axis=0) + vertices.max(axis=0)) / 2
@@ -74,7 +74,7 @@ def scanned(figure: Figure, rng: Rng) -> RawScan:
     return RawScan(points[kept], np.zeros((0, 3), np.int32), normals)
 
 
-def watertight(figure: Figure, rng: Rng) -> RawScan:
+def watertight(figure: PlacedBody, rng: Rng) -> RawScan:
     """A closed mesh with noise, as a scanner's own software would export it. Limbs that touch stay apart."""
     vertices, faces = decimated(
         figure.mesh.vertices.astype(np.float64), figure.mesh.faces, _EXPORTED_VERTICES

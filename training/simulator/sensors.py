@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from capture.arrays import F32
 from capture.lens import Lens
-from fitting.kinematics import F32
 from training.simulator.camera import Labels
 from training.simulator.props import HAIR
 

@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from capture.arrays import F64
 from capture.cloud import BodyCloud
 from capture.lens import Lens
-from fitting.kinematics import F64, pose_joints
-from fitting.rig import Body
+from fitting.body.kinematics import pose_joints
+from fitting.body.rig import Body
 from fitting.skeleton import ORIENTATION, POSITION
 from training.simulator.camera import Camera, Labels
 from training.simulator.outfits import Outfit
@@ -20,7 +21,7 @@ Rng = np.random.Generator
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class PlacedBody:
     """A posed, dressed person in world axes."""
 
     mesh: Mesh
@@ -28,7 +29,9 @@ class Figure:
     transforms: F64
 
 
-def place(dressed: Body, outfit: Outfit | None, pose: F64, x: float, z: float, yaw: float = 0.0) -> Figure:
+def place(
+    dressed: Body, outfit: Outfit | None, pose: F64, x: float, z: float, yaw: float = 0.0
+) -> PlacedBody:
     """Stand a pose on the floor with its pelvis over (x, z); at yaw 0 it faces the camera."""
     pose = pose.copy()
     pose[ORIENTATION] = Rotation.from_matrix(
@@ -42,7 +45,7 @@ def place(dressed: Body, outfit: Outfit | None, pose: F64, x: float, z: float, y
     labels = dressed.rig.parts.astype(np.uint8)
     if outfit:
         labels[np.flatnonzero(outfit.scalp)] = HAIR
-    return Figure(Mesh(vertices, dressed.rig.faces, labels), joints, transforms)
+    return PlacedBody(Mesh(vertices, dressed.rig.faces, labels), joints, transforms)
 
 
 def aimed_camera(lens: Lens, height: float, distance: float, rng: Rng) -> Camera:

@@ -10,13 +10,13 @@ from bodyprint.cli.batch import each_result, export_stems, recogniser
 from bodyprint.cli.inspection.results import Picture, Record, Shown
 from bodyprint.cli.options import AsJson, GalleryPath, Jobs, SourcesOrScans, ZoneText, reads_sources
 from bodyprint.cli.output import emit
-from bodyprint.cli.viewing import NoBrowser, Port, View, exhibition
-from bodyprint.failures import encodable
+from bodyprint.cli.viewing import NoBrowser, Port, View, scan_page
+from bodyprint.errors import encodable
 from capture.errors import InputError
 
 if TYPE_CHECKING:
-    from bodyprint.description import BodyDescription
-    from bodyprint.subject import Progress
+    from bodyprint.core.description import BodyDescription
+    from bodyprint.core.subject import Progress
     from capture.sources import SourceOptions
 
 
@@ -50,7 +50,7 @@ def fit(
     recogniser(gallery, zone)  # bad options, and any refit, come before the first source
 
     def work(source: str, progress: Progress | None) -> Iterator[Shown]:
-        from bodyprint.viewer.exhibit import fit_exhibit
+        from bodyprint.viewer.scans.scan_view import view_of_fit
 
         here, given = recogniser(gallery, zone), (source, options, progress)
         for body in here.fit_each_frame(*given) if each_frame else [here.fit(*given)]:
@@ -58,12 +58,12 @@ def fit(
             if out:
                 frame_tag = f"_{body.frame:06}" if each_frame else ""
                 _export(f"{stems[source]}{frame_tag}", body, record, picture)
-            yield record, fit_exhibit(encodable(Path(source).name), body) if view else None
+            yield record, view_of_fit(encodable(Path(source).name), body) if view else None
 
-    with exhibition(view, port, no_browser, len(sources)) as exhibits:
-        for source, (record, exhibit) in each_result("Fitting", sources, work, jobs, as_json):
+    with scan_page(view, port, no_browser, len(sources)) as scan_views:
+        for source, (record, scan_view) in each_result("Fitting", sources, work, jobs, as_json):
             emit(as_json, record, _text(source, record, brief=each_frame))
-            exhibits += filter(None, [exhibit])
+            scan_views += filter(None, [scan_view])
 
 
 def _record(source: str, body: BodyDescription) -> Record:
@@ -84,14 +84,14 @@ def _record(source: str, body: BodyDescription) -> Record:
 
 
 def _export(stem: str, body: BodyDescription, record: Record, picture: bool) -> None:
-    from bodyprint.colours import region_colours
-    from bodyprint.exports import write_json
-    from bodyprint.ply import write_ply
+    from bodyprint.exports.colours import region_colours
+    from bodyprint.exports.files import write_json
+    from bodyprint.exports.ply import write_ply
 
     write_ply(Path(f"{stem}.ply"), *body.mesh(), region_colours() if body.scan else None)
     write_json(Path(f"{stem}.json"), record)
     if picture:
-        from bodyprint.pictures import draw_fit
+        from bodyprint.exports.pictures import draw_fit
 
         draw_fit(Path(f"{stem}.png"), body)
 

@@ -12,11 +12,11 @@ from bodyprint.cli.batch import each_result, export_stems
 from bodyprint.cli.inspection.results import Picture, Record, Shown
 from bodyprint.cli.options import AsJson, DepthScale, Jobs, Scans, Units, units_per_metre
 from bodyprint.cli.output import emit
-from bodyprint.cli.viewing import NoBrowser, Port, View, exhibition
-from bodyprint.failures import encodable
+from bodyprint.cli.viewing import NoBrowser, Port, View, scan_page
+from bodyprint.errors import encodable
 
 if TYPE_CHECKING:
-    from bodyprint.subject import Progress
+    from bodyprint.core.subject import Progress
     from fitting.scans.fit import ScanFit
 
 
@@ -45,21 +45,21 @@ def landmarks(
     options = SourceOptions(depth_scale=units_per_metre(units, depth_scale))
 
     def work(source: str, _: Progress | None) -> Iterator[Shown]:
-        from bodyprint.compiling import announce_compilation
-        from bodyprint.scans import analyse_scan
-        from bodyprint.viewer.exhibit import scan_exhibit
+        from bodyprint.core.scans import analyse_scan
+        from bodyprint.core.warm_up import announce_compilation
+        from bodyprint.viewer.scans.scan_view import view_of_scan
 
         announce_compilation()
         found = analyse_scan(source, options)
         record = _record(source, found, geodesics)
         if out:
             _export(str(stems[source]), found, record, picture)
-        yield record, scan_exhibit(encodable(Path(source).name), found) if view else None
+        yield record, view_of_scan(encodable(Path(source).name), found) if view else None
 
-    with exhibition(view, port, no_browser, len(scans)) as exhibits:
-        for source, (record, exhibit) in each_result("Finding landmarks", scans, work, jobs, as_json):
+    with scan_page(view, port, no_browser, len(scans)) as scan_views:
+        for source, (record, scan_view) in each_result("Finding landmarks", scans, work, jobs, as_json):
             emit(as_json, record, _text(source, record))
-            exhibits += filter(None, [exhibit])
+            scan_views += filter(None, [scan_view])
 
 
 def _record(source: str, found: ScanFit, geodesics: bool) -> Record:
@@ -77,14 +77,14 @@ def _record(source: str, found: ScanFit, geodesics: bool) -> Record:
 
 
 def _export(stem: str, found: ScanFit, record: Record, picture: bool) -> None:
-    from bodyprint.exports import write_json
-    from bodyprint.marked_scan import marked_scan
-    from bodyprint.ply import write_ply
+    from bodyprint.exports.files import write_json
+    from bodyprint.exports.marked_scan import marked_scan
+    from bodyprint.exports.ply import write_ply
 
     write_ply(Path(f"{stem}.ply"), *marked_scan(found))
     write_json(Path(f"{stem}.json"), record)
     if picture:
-        from bodyprint.pictures import draw_landmarks
+        from bodyprint.exports.pictures import draw_landmarks
 
         draw_landmarks(Path(f"{stem}.png"), found)
 

@@ -12,7 +12,7 @@ from bodyprint.cli.options import AsJson, Jobs, Sources, reads_sources
 from bodyprint.cli.output import emit
 
 if TYPE_CHECKING:
-    from bodyprint.subject import Progress
+    from bodyprint.core.subject import Progress
     from capture.sources import SourceOptions
 
 
@@ -45,8 +45,8 @@ def segment(
 def _segment(
     source: str, options: SourceOptions, stem: Path | None, progress: Progress | None
 ) -> Iterator[Record]:
-    from bodyprint.compiling import announce_compilation
-    from bodyprint.ply import write_ply
+    from bodyprint.core.warm_up import announce_compilation
+    from bodyprint.exports.ply import write_ply
     from bodyprint.processes.attach import open_or_attach
     from capture.segmenter import Segmenter
 
@@ -60,7 +60,6 @@ def _segment(
                 bodies.append({"track": cloud.track, "pixels": len(points), "centroid_m": centroid_m})
                 if stem:
                     write_ply(Path(f"{stem}_{frame.index:06}_{cloud.track}.ply"), points)
-            segmenter.ended_tracks()  # or they would pile up
             if progress:
                 progress(count, frames.frame_count, None)
             yield {"frame": frame.index, "time_s": round(frame.time_s, 6), "bodies": bodies}

@@ -1,0 +1,1 @@
+"""The algorithm that every command drives. Start with pipeline.py."""

@@ -1,0 +1,69 @@
+"""A fitted body, as `fit` reports it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitting.body.measurements import measure_mm
+from fitting.body.model import load_model
+from fitting.fit import BodyFit
+from matching.evidence import Evidence
+from matching.matcher import Matcher
+
+if TYPE_CHECKING:
+    from fitting.scans.fit import ScanFit
+
+
+@dataclass(frozen=True, eq=False)
+class BodyDescription:
+    """`shape`, `bodyprint` and `measurements_mm` pool the usable frames. The rest is the best `frame`'s."""
+
+    frame: int
+    residual_mm: float
+    quality: float
+    hint: str | None
+    pose: NDArray[np.floating]
+    shape: NDArray[np.floating]
+    bodyprint: NDArray[np.floating]
+    measurements_mm: dict[str, float]
+    _fit: BodyFit | ScanFit
+
+    @property
+    def scan(self) -> ScanFit | None:
+        """For a scan: its cleaned mesh, heat function and landmarks."""
+        return None if isinstance(self._fit, BodyFit) else self._fit
+
+    @property
+    def up(self) -> tuple[float, float, float] | None:
+        """For a depth frame: the direction against gravity, in the camera's axes."""
+        return self._fit.cloud.up if isinstance(self._fit, BodyFit) else None
+
+    def mesh(self) -> tuple[NDArray[np.floating], NDArray[np.int32]]:
+        """The (n, 3) vertices that fitted `frame`, in metres and the source's axes, and (m, 3) triangles."""
+        if not isinstance(self._fit, BodyFit):
+            return self._fit.mesh()
+        model = load_model()
+        return model.posed_vertices(self._fit.pose, self._fit.shape, self._fit.outfit), model.faces
+
+    def points(self) -> NDArray[np.floating]:
+        """What the mesh was fitted to: the frame's readings of the body, or the cleaned scan's vertices."""
+        return self._fit.cloud.points() if isinstance(self._fit, BodyFit) else self._fit.scan.vertices
+
+
+def describe(evidence: Evidence, matcher: Matcher, scan: ScanFit | None = None) -> BodyDescription:
+    """A scan is measured from its own fit, and only its bodyprint comes from the evidence."""
+    assert evidence.best_fit is not None
+    fit, shape = (scan, scan.shape) if scan else (evidence.best_fit, evidence.shape)
+    return BodyDescription(
+        evidence.best_fit.cloud.frame,
+        fit.residual_mm,
+        fit.quality,
+        fit.hint,
+        fit.pose,
+        shape,
+        matcher.bodyprint(evidence),
+        measure_mm(shape),
+        fit,
+    )

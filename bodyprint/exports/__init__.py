@@ -1,0 +1,1 @@
+"""What `segment`, `fit` and `landmarks` write with --out."""

@@ -1,0 +1,1 @@
+"""One body check: the stance, the gesture and the comparison."""

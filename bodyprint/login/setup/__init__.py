@@ -1,0 +1,1 @@
+"""Installing the service, and editing PAM's files."""

@@ -1,0 +1,1 @@
+"""Galleries across versions and machines: refitting, exports and encryption."""

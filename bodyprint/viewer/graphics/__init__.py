@@ -1,0 +1,1 @@
+"""The 2D pictures, which the page and the video share."""

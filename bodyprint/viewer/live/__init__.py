@@ -1,0 +1,1 @@
+"""The page of `run --view` and `demo --view`."""

@@ -1,0 +1,64 @@
+"""Everybody whom the page can name: the volunteers, and the people in the user's own gallery."""
+
+from pathlib import Path
+
+from bodyprint.recogniser import Recogniser
+from bodyprint.viewer.folder import stored_path, volunteers_path
+from bodyprint.viewer.graphics.bodyprints import Bodyprints
+from bodyprint.viewer.link import Settings
+from capture.errors import InputError
+from matching.enrolment import make_enrolment
+from matching.evidence import Evidence
+from matching.gallery.joined import JoinedGallery
+from matching.gallery.store import Gallery, clean_name
+from matching.matcher import Matcher
+
+
+class People:
+    """Only `keep` and `erase` write to the user's gallery."""
+
+    def __init__(self, settings: Settings, folder: Path) -> None:
+        self._stored = Gallery(stored_path(folder, settings.gallery))
+        self._volunteers = Gallery(volunteers_path(folder))
+        self._joined = JoinedGallery(self._stored.path, self._volunteers.path)
+        self.matcher = Matcher(self._joined, settings.stranger_rate)
+        self.can_keep = settings.gallery is not None
+        self._load(self._joined.revision())
+
+    def refresh(self) -> bool:
+        """Whether anybody has come or gone, here or through another command."""
+        if (revision := self._joined.revision()) == self.revision:
+            return False
+        self._load(revision)
+        return True
+
+    def unused(self, name: str) -> str:
+        """Two volunteers may share a first name, and must not become one person."""
+        name = clean_name(name)
+        if name in self._volunteers or name in self._stored:
+            raise InputError("somebody of that name is enrolled already. Choose another, or remove them.")
+        return name
+
+    def enrol(self, name: str, evidence: Evidence) -> list[str]:
+        """Returns the people whom they could be taken for."""
+        enrolment = make_enrolment(evidence)
+        lookalikes = self.matcher.lookalikes(enrolment)
+        self._volunteers.add(self.unused(name), [enrolment])
+        return lookalikes
+
+    def forget(self, name: str) -> None:
+        self._volunteers.remove(name)
+
+    def keep(self, name: str) -> None:
+        enrolments = [record.enrolment() for record in self._volunteers.records([name])[name]]
+        Recogniser(self._stored.path).add(name, enrolments)
+        self.forget(name)
+
+    def erase(self, name: str) -> None:
+        Recogniser(self._stored.path).remove(name)
+
+    def _load(self, revision: int) -> None:
+        self.revision = revision
+        self.volunteers = [person.name for person in self._volunteers.people()]
+        self.stored = [person.name for person in self._stored.people()]
+        self.bodyprints = Bodyprints(self._joined)

@@ -1,0 +1,1 @@
+"""Scrubbing through a recording, and exporting its video and decisions."""

@@ -1,0 +1,1 @@
+"""The page of `fit --view` and `landmarks --view`."""

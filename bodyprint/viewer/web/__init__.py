@@ -1,0 +1,1 @@
+"""Serving a page to one local browser."""

@@ -1,0 +1,1 @@
+"""The body model: its mesh, skinning and measurements."""

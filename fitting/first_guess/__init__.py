@@ -1,0 +1,1 @@
+"""From a view to a pose near enough for the solver."""

@@ -1,0 +1,1 @@
+"""Robust Gauss-Newton, and the terms that pair the model with a depth view."""

@@ -1,0 +1,1 @@
+"""How alike two bodies are, and how that is learned."""

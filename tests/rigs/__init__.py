@@ -1,0 +1,1 @@
+"""Fake hardware, and drivers for PAM and the page. Benchmarks use them too."""
