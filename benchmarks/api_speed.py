@@ -19,7 +19,8 @@ from capture.sources import open_source
 from capture.zone import DEFAULT_ZONE
 from fitting.body.model import COEFFICIENTS
 from matching.evidence import VALUES, VARIANCES
-from matching.gallery.store import Enrolment, Gallery, Record, View
+from matching.gallery.records import Enrolment, Record, View
+from matching.gallery.store import Gallery
 from matching.matcher import Matcher
 from matching.metric.scoring import load_metric
 

@@ -25,7 +25,7 @@ from capture.zone import main_body
 from fitting.body.model import SHAPE_SIZE
 from fitting.fitter import Fitter
 from matching.evidence import Pool
-from matching.gallery.store import TrainingSet
+from matching.gallery.records import TrainingSet
 from matching.metric import learning
 from matching.metric.adaptation import adapt_in_turn
 from matching.metric.scoring import load_metric

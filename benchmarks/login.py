@@ -23,13 +23,15 @@ from bodyprint.login import error_rates
 from bodyprint.login.check.attempt import ENROLMENT_STANCE_S, STANCE_S, START_AGAIN, attempt
 from bodyprint.login.check.gestures import USUAL_GESTURES, draw_offers
 from bodyprint.login.check.occupancy import Occupancy
-from bodyprint.login.check.verification import matches
 from bodyprint.login.error_rates import Count, ErrorRates
 from bodyprint.login.reasons import Refused
 from capture.arrays import F32
 from fitting.body.model import SHAPE_SIZE, load_model
 from fitting.body.rig import Body
+from matching import verdict
 from matching.evidence import Estimate
+from matching.gallery.index import GalleryIndex
+from matching.metric.scoring import load_metric
 from tests.rigs.login_rig import gesture_in
 from training.simulator.login_scenes import SPOOFS, LoginScene
 from training.simulator.outfits import Outfit, Person, dress
@@ -98,7 +100,8 @@ def record(index: int, body: Body, colleague: Body, everything: bool) -> Record:
 def ending(result: Result, templates: list[F32], rate: float) -> str:
     if isinstance(result, str):
         return result
-    return "match" if matches(result, templates, rate) else "no-match"
+    alone = GalleryIndex(["account"] * len(templates), np.array(templates), load_metric())
+    return "match" if templates and verdict.verify(alone, "account", result, rate).name else "no-match"
 
 
 def counts(offices: list[list[Record]], rate: float) -> list[Count]:

@@ -15,7 +15,6 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from benchmarks.utd_mhad import FOLDER as UTD_FOLDER
-from bodyprint.core.scans import scan_enrolment
 from bodyprint.defaults import STRANGER_RATE
 from capture.arrays import F32, F64
 from capture.lens import Lens
@@ -36,6 +35,7 @@ from matching.enrolment import gallery_rows
 from matching.evidence import Estimate, Evidence
 from matching.gallery.index import GalleryIndex
 from matching.metric.scoring import load_metric
+from matching.scans import scan_enrolment
 from training.simulator import sensors
 from training.simulator.props import Mesh, turned
 from training.simulator.stage import Cut, aimed_camera, cut_out

@@ -6,7 +6,6 @@ from functools import cache
 
 import numpy as np
 
-from bodyprint.core.scans import scan_enrolment
 from capture.arrays import F32, F64
 from capture.errors import InputError
 from capture.scans import RawScan, cleaned
@@ -16,6 +15,7 @@ from fitting.scans.fit import fit_scan
 from fitting.scans.synthetic_views import synthetic_views
 from matching.enrolment import gallery_rows
 from matching.evidence import Estimate, Evidence
+from matching.scans import scan_enrolment
 from training.population import population
 from training.scan_sets import cached
 from training.simulator import scanner

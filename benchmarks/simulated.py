@@ -24,7 +24,7 @@ from fitting.solver.surface_residuals import heights
 from matching import verdict
 from matching.evidence import Evidence
 from matching.gallery.index import GalleryIndex
-from matching.gallery.store import TrainingSet
+from matching.gallery.records import TrainingSet
 from matching.metric.adaptation import adapt_in_turn
 from matching.metric.scoring import Metric, load_metric
 from matching.sequential import SequentialDecision

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fitting.scans.fit import ScanFit
     from fitting.scans.landmarks import Landmark
     from matching.decision import Candidate, Decision
-    from matching.gallery.store import Person
+    from matching.gallery.records import EnrolmentSummary, Person
 
 __version__ = "0.2.0"
 
@@ -24,6 +24,7 @@ __all__ = [
     "Candidate",
     "Decision",
     "Enrolled",
+    "EnrolmentSummary",
     "Event",
     "InputError",
     "Landmark",
@@ -44,10 +45,11 @@ _MODULES = {
     "Candidate": "matching.decision",
     "Decision": "matching.decision",
     "Enrolled": "bodyprint.recogniser",
+    "EnrolmentSummary": "matching.gallery.records",
     "Event": "bodyprint.core.events",
     "InputError": "capture.errors",
     "Landmark": "fitting.scans.landmarks",
-    "Person": "matching.gallery.store",
+    "Person": "matching.gallery.records",
     "ProcessError": "bodyprint.errors",
     "Recogniser": "bodyprint.recogniser",
     "ScanFit": "fitting.scans.fit",

@@ -11,6 +11,10 @@ class ServiceError(Exception):
     """The login service cannot be reached, or cannot do its work."""
 
 
+class NotVerified(Exception):
+    """The one way to exit with NOT_VERIFIED, so that nothing else can pass for that answer."""
+
+
 FAILURES = (InputError, SensorError, ProcessError, ServiceError)
 NOT_VERIFIED, BAD_INPUT, UNAVAILABLE, INTERRUPTED = 1, 2, 3, 130
 

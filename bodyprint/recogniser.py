@@ -14,17 +14,17 @@ from bodyprint.defaults import LIVE_PATIENCE_S, LIVE_SOURCE, STRANGER_RATE, TOP_
 from bodyprint.processes.attach import open_or_attach
 from bodyprint.processes.job import Job
 from bodyprint.processes.supervisor import Supervisor
-from bodyprint.storage.refit import open_gallery
+from bodyprint.storage.gallery import open_gallery
 from capture.errors import InputError
 from capture.sources import Source, SourceOptions, is_live, is_scan
 from capture.sources.base import reading
 from capture.zone import DEFAULT_ZONE, Zone
 from matching.decision import Decision
-from matching.enrolment import gallery_rows
+from matching.enrolment import check_name, gallery_rows
 from matching.evidence import Evidence
-from matching.gallery.store import Enrolment, Person, clean_name
+from matching.gallery.records import Enrolment, EnrolmentSummary, Person, clean_name
 from matching.matcher import Matcher
-from matching.metric.adaptation import adapt, update_metric
+from matching.metric.adaptation import adapt
 from matching.metric.scoring import load_metric
 from matching.verdict import NOBODY
 
@@ -68,10 +68,17 @@ class Recogniser:
         *sources: Path | str,
         options: SourceOptions = _PLAIN,
         progress: Progress | None = None,
+        force: bool = False,
     ) -> Enrolled:
-        """Adds one enrolment to this person for each source, or from the live sensor. All or nothing."""
+        """Adds one enrolment to this person for each source, or from the live sensor. All or nothing.
+
+        Without `force` it refuses a body that seems not to be theirs, and "ada" beside "Ada".
+        """
         name = clean_name(name)
-        return self.add(name, [self.prepare(each, options, progress) for each in sources or [LIVE_SOURCE]])
+        if not force:
+            check_name(name, self._gallery.names())
+        prepared = [self.prepare(each, options, progress) for each in sources or [LIVE_SOURCE]]
+        return self.add(name, prepared, force=force)
 
     def prepare(
         self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
@@ -81,14 +88,18 @@ class Recogniser:
         with reading(str(source)):
             return subject.enrolment()
 
-    def add(self, name: str, enrolments: Sequence[Enrolment], *, train: bool = True) -> Enrolled:
+    def add(
+        self, name: str, enrolments: Sequence[Enrolment], *, train: bool = True, force: bool = False
+    ) -> Enrolled:
         """Stores what `prepare` gave and, with `train`, adapts the metric to it."""
         name = clean_name(name)
+        if not force:
+            self._matcher.check_enrolments(
+                name, [[row.template for row in gallery_rows(e)] for e in enrolments]
+            )
         rows = [row for each in enrolments for row in gallery_rows(each)]
         lookalikes = {other for row in rows for other in self._matcher.lookalikes(row)} - {name}
-        self._gallery.add(name, rows)
-        if train:
-            update_metric(self._gallery)
+        self._gallery.add(name, rows, train)
         return Enrolled(name, len(enrolments), tuple(sorted(lookalikes)))
 
     def identify(
@@ -169,10 +180,12 @@ class Recogniser:
     def people(self) -> list[Person]:
         return self._gallery.people()
 
-    def remove(self, name: str) -> None:
-        """Erases this person's templates and views from the gallery file."""
-        self._gallery.remove(name)
-        update_metric(self._gallery)
+    def enrolments(self, name: str) -> list[EnrolmentSummary]:
+        return self._gallery.enrolments(name)
+
+    def remove(self, name: str, enrolment: str | None = None) -> None:
+        """Erases this person's templates and views from the gallery file, or those of one enrolment's id."""
+        self._gallery.remove(name, enrolment)
 
     def _subject(
         self, source: Path | str, options: SourceOptions, progress: Progress | None, enrolling: bool = False

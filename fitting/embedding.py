@@ -36,6 +36,11 @@ def embedding_of(fit: BodyFit) -> F64:
     return _embeddings[fit]
 
 
+def embedding_shift(change: F64) -> F64:
+    """Roughly how the values follow a change of the coefficients."""
+    return np.asarray(change @ _weights()["axes"])
+
+
 def read(
     weights: Mapping[str, Any],
     found: Any,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from capture.cloud import BodyCloud
+from capture.segmentation.framing import has_covered_legs
 from fitting import hints
 from fitting.body.model import load_model
 from fitting.first_guess.format import KEYPOINTS
@@ -13,6 +14,7 @@ from fitting.view import View
 _CROWN = KEYPOINTS.index("crown")
 _ANKLES, _KNEES, _SPINE = joints_named("ankle"), joints_named("knee"), joints_named("pelvis", "chest", "head")
 _NEAR_CELLS = 4
+_UNSEEN_ANKLES = 0.085  # the network's expected error, in metres; 0.03 is usual
 _LEAST_CELLS = 250  # 0.1 square metres of body
 _LEAST_BODY_SHARE = 0.3
 _UNSURE_GUESS, _HOPELESS_GUESS = 0.07, 0.14
@@ -75,6 +77,8 @@ def hint(cloud: BodyCloud, view: View, problem: Problem, solution: Solution) -> 
         return hints.FEET_HIDDEN
     if not in_image[_CROWN]:
         return hints.HEAD_HIDDEN
+    if has_covered_legs(cloud) or problem.guess.errors[_ANKLES].min() > _UNSEEN_ANKLES:
+        return hints.PARTLY_HIDDEN
     if not _STATURE[0] < _stature(solution) < _STATURE[1]:
         return hints.WRONG_SIZE
     if view.distance > _FARTHEST:

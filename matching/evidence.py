@@ -1,8 +1,10 @@
 """What the fits of one track add up to."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +41,8 @@ _POSE_PENALTY_GROUPS = np.array(
 )
 _PREFERENCE = 2.5  # above 1, because the errors of a held pose do not average out
 
+_pose_penalties = WeakKeyDictionary[BodyFit, float]()  # views are compared again at every frame
+
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
@@ -63,8 +67,10 @@ def are_sound(templates: F32 | F64) -> NDArray[np.bool_]:
 
 def pose_penalty(fit: BodyFit) -> float:
     """The logarithm of a fit's expected squared error, over that of a perfect fit of a neutral stance."""
-    bends = np.sqrt(_POSE_PENALTY_GROUPS @ np.square(fit.pose - STANDING))
-    return float(bends @ _POSE_PENALTY_WEIGHTS + _POSE_PENALTY_OF_BAD_QUALITY * (1 - fit.quality))
+    if fit not in _pose_penalties:
+        bends = np.sqrt(_POSE_PENALTY_GROUPS @ np.square(fit.pose - STANDING)) @ _POSE_PENALTY_WEIGHTS
+        _pose_penalties[fit] = float(bends + _POSE_PENALTY_OF_BAD_QUALITY * (1 - fit.quality))
+    return _pose_penalties[fit]
 
 
 class Pool:
@@ -95,6 +101,10 @@ class Pool:
         self._embedding_precision += weight / variances
         self._embedding_information += weight / variances * values
 
+    def merge(self, other: Pool) -> None:
+        for name, total in vars(other).items():  # every attribute is a sum
+            setattr(self, name, getattr(self, name) + total)
+
     def estimate(self) -> Estimate:
         inverse, weight = np.linalg.inv(self._precision), self._weight
         values, variances = (
@@ -113,16 +123,28 @@ class Evidence:
     """Any number of fits in fixed memory. Those with a hint count only while there is nothing better."""
 
     def __init__(self, fits: Iterable[BodyFit] = ()) -> None:
-        self.clear()
-        for fit in fits:
-            self.add(fit)
-
-    def clear(self) -> None:
         self._usable, self._unreliable = Pool(), Pool()
-        self._hints: dict[str, int] = {}
+        self._hints = Counter[str]()
         self.views: list[BodyFit] = []  # good usable fits that differ, the best first
         self.last_fit: BodyFit | None = None
         self._best_unreliable: BodyFit | None = None
+        for fit in fits:
+            self.add(fit)
+
+    @classmethod
+    def merged(cls, *parts: Evidence) -> Evidence:
+        """As if the fits of each had been added in turn."""
+        whole = cls()
+        for part in parts:
+            whole._usable.merge(part._usable)
+            whole._unreliable.merge(part._unreliable)
+            whole._hints += part._hints
+            whole.last_fit = part.last_fit or whole.last_fit
+            for view in part.views:
+                whole._keep(view)
+        unreliable = [part._best_unreliable for part in parts if part._best_unreliable]
+        whole._best_unreliable = max(unreliable, key=lambda fit: fit.quality, default=None)
+        return whole
 
     def add(self, fit: BodyFit) -> None:
         self.last_fit = fit
@@ -131,7 +153,7 @@ class Evidence:
             self._keep(fit)
             return
         self._unreliable.add(fit)
-        self._hints[fit.hint] = self._hints.get(fit.hint, 0) + 1
+        self._hints[fit.hint] += 1
         if self._best_unreliable is None or fit.quality > self._best_unreliable.quality:
             self._best_unreliable = fit
 

@@ -1,6 +1,7 @@
 """From scores to match, unknown or retry."""
 
 import math
+from dataclasses import replace
 
 from capture.errors import InputError
 from fitting.hints import POOR_FIT
@@ -9,8 +10,11 @@ from matching.evidence import Estimate
 from matching.gallery.index import GalleryIndex
 
 NOBODY = "nobody is in view"
+MORE_LIKE_ANOTHER = "the body is more like another enrolled person's"
 _MOST_POSE_PENALTY = 1.3  # such as a squat, in which even the enrolled seldom match
-_LEAD = math.log(100)  # how much likelier than the runner-up a person must be
+LEAD = math.log(100)  # how much likelier than the runner-up a person must be
+_LEAD_OVER_CLAIM = math.log(10)
+_ONE_PERSON_SHARE = 0.1  # of the stranger rate, at which two names are taken for one person's
 
 
 def checked_rate(stranger_rate: float) -> float:
@@ -36,8 +40,23 @@ def verify(
 ) -> Decision:
     if estimate is None:
         return Decision("retry", None, NOBODY)
-    claimed = Candidate(name, gallery_index.score(estimate, name))
-    return judge(estimate, (claimed,), gallery_index.metric.threshold(stranger_rate), 1)
+    claimed, metric = Candidate(name, gallery_index.score(estimate, name)), gallery_index.metric
+    decision = judge(estimate, (claimed,), metric.threshold(stranger_rate), 1)
+    sure = metric.threshold(stranger_rate * _ONE_PERSON_SHARE)
+    if decision.name and claimed.score < sure:
+        for rival in gallery_index.search(estimate, 3, without=name):
+            leads = rival.score - claimed.score >= _LEAD_OVER_CLAIM
+            if leads and gallery_index.likeness(name, rival.name) < sure:
+                return replace(decision, decision="unknown", name=None, reason=MORE_LIKE_ANOTHER)
+    return decision
+
+
+def has_rival(gallery_index: GalleryIndex, name: str, estimate: Estimate, stranger_rate: float) -> bool:
+    """Whether the body passes for somebody else, and clearly better than for this name."""
+    if name not in gallery_index or not (rivals := gallery_index.search(estimate, 1, without=name)):
+        return False
+    needed = max(gallery_index.metric.threshold(stranger_rate), gallery_index.score(estimate, name) + LEAD)
+    return rivals[0].score >= needed
 
 
 def judge(estimate: Estimate, candidates: tuple[Candidate, ...], threshold: float, top: int) -> Decision:
@@ -48,7 +67,7 @@ def judge(estimate: Estimate, candidates: tuple[Candidate, ...], threshold: floa
         return Decision("retry", None, POOR_FIT, best.score, shown, threshold)
     if not best.score >= threshold:  # written so that NaN names nobody
         return Decision("unknown", None, "the body is not alike enough", best.score, shown, threshold)
-    if len(candidates) > 1 and not best.score - candidates[1].score >= _LEAD:
+    if len(candidates) > 1 and not best.score - candidates[1].score >= LEAD:
         return Decision(
             "retry", None, "two enrolled people are too alike to tell", best.score, shown, threshold
         )

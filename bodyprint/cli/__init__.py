@@ -1,8 +1,10 @@
 """The `bodyprint` command. Commands import what they need as they run, which keeps `--help` quick."""
 
 import io
+import os
 import signal
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -19,9 +21,9 @@ from bodyprint.cli import (
     recording,
     transfer,
 )
-from bodyprint.cli.output import complain
+from bodyprint.cli.output import complain, tell
 from bodyprint.cli.startup import skip_open3d_plotting
-from bodyprint.errors import FAILURES, UNAVAILABLE, exit_status
+from bodyprint.errors import FAILURES, NOT_VERIFIED, UNAVAILABLE, NotVerified, exit_status
 from bodyprint.processes.runtime import collect_seldom, use_one_thread
 
 app = typer.Typer(
@@ -86,10 +88,19 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="bodyprint")
+    except NotVerified:
+        sys.exit(NOT_VERIFIED)
+    except SystemExit as end:  # typer's own status for a declined question or a closed pipe is also 1
+        sys.exit(UNAVAILABLE if end.code == NOT_VERIFIED else end.code)
     except FAILURES as error:
         complain(error)
         sys.exit(exit_status(error))
     except OSError as error:  # such as a full disk under stdout or the compiler's cache
         complain(error)
         sys.stdout = None  # or what could not be written is tried again at exit
+        sys.exit(UNAVAILABLE)
+    except Exception as error:
+        if os.environ.get("BODYPRINT_TRACEBACK"):
+            traceback.print_exc()
+        tell(f"error: BodyPrint failed unexpectedly ({error!r}). Set BODYPRINT_TRACEBACK=1 to see where.")
         sys.exit(UNAVAILABLE)

@@ -9,9 +9,9 @@ from typer import Argument, Option
 
 from bodyprint.cli import login_setup
 from bodyprint.cli.login_options import SYSTEM, Account, Root, confirm, layout_at, pass_rate_text
-from bodyprint.cli.options import AsJson
-from bodyprint.cli.output import emit, plural, tell
-from bodyprint.errors import NOT_VERIFIED, UNAVAILABLE, ServiceError
+from bodyprint.cli.options import AsJson, EnrolmentId, Force
+from bodyprint.cli.output import emit, plural, show_enrolments, show_removal, tell
+from bodyprint.errors import UNAVAILABLE, NotVerified, ServiceError
 
 if TYPE_CHECKING:
     from bodyprint.login.layout import Layout
@@ -27,9 +27,9 @@ _GESTURES_HELP = "Three or more, with commas: left-up, right-up, both-up, left-o
 _GESTURES_HELP += "lean-left, lean-right, bow, bend-knees."
 _NOTICE = """\
 BodyPrint will store depth images of {account}'s body, and its shape, encrypted on this machine.
-They are used only to check logins to that account, and programs here may be told when that person
-arrives and leaves. Consent lasts {days} days and can be withdrawn at any time: the data is then
-erased, and the password alone will do."""
+They are used only to check logins, so that nobody passes as that person and they pass as nobody else.
+Programs here may be told when they arrive and leave. Consent lasts {days} days and can be withdrawn
+at any time: the data is then erased, and the password alone will do."""
 
 
 def enroll(
@@ -40,6 +40,7 @@ def enroll(
     replace: Annotated[
         bool, Option("--replace", help="Erase the earlier outfits, if this one succeeds.")
     ] = False,
+    force: Force = False,
     root: Root = SYSTEM,
     as_json: AsJson = False,
 ) -> None:
@@ -53,7 +54,7 @@ def enroll(
         consent = _ask_for_consent(layout, account, days)
     chosen = None if gestures is None else tuple(gestures.split(","))
     done = client.call(
-        layout, protocol.Enroll(account, consent, days, chosen, replace), protocol.Enrolled, tell
+        layout, protocol.Enroll(account, consent, days, chosen, replace, force), protocol.Enrolled, tell
     )
     text = f"Enrolled {account}, who now has {plural(done.outfits, 'outfit')}."
     emit(as_json, done, f"{text} Consent lasts until {done.consent_expires}.")
@@ -93,13 +94,31 @@ def gestures(
     emit(as_json, result, f"{account} will be asked for one of: {', '.join(result.gestures)}.")
 
 
-def remove(account: Account, root: Root = SYSTEM, as_json: AsJson = False) -> None:
-    """Erase an account's body data and consent from this machine."""
+def list_(
+    account: Annotated[str | None, Argument(metavar="[ACCOUNT]", help="List this one's outfits.")] = None,
+    root: Root = SYSTEM,
+    as_json: AsJson = False,
+) -> None:
+    """List the enrolled accounts, or one account's outfits."""
+    layout = layout_at(root)
+    from bodyprint.login import client, protocol
+    from matching.gallery.records import EnrolmentSummary
+
+    if account is not None:
+        return show_enrolments(as_json, client.call(layout, protocol.List(account), list[EnrolmentSummary]))
+    for each in client.call(layout, protocol.Status(), protocol.ServiceStatus).accounts:
+        emit(as_json, each, _account_text(each))
+
+
+def remove(
+    account: Account, enrolment: EnrolmentId = None, root: Root = SYSTEM, as_json: AsJson = False
+) -> None:
+    """Erase an account's body data and consent from this machine, or one of its outfits."""
     layout = layout_at(root)
     from bodyprint.login import client, protocol
 
-    client.call(layout, protocol.Remove(account), type(None))
-    emit(as_json, {"removed": account}, f"Erased {account}.")
+    client.call(layout, protocol.Remove(account, enrolment), type(None))
+    show_removal(as_json, account, enrolment)
     for problem in diagnose(layout)[1]:
         tell(f"warning: {problem}")
 
@@ -132,7 +151,7 @@ def test(
     }
     emit(as_json, record, f"{account}: {answer.text}.")
     if answer.code != "match":
-        raise typer.Exit(NOT_VERIFIED)
+        raise NotVerified
 
 
 def status(root: Root = SYSTEM, as_json: AsJson = False) -> None:
@@ -223,8 +242,9 @@ for command in (
     gestures,
     renew,
     reset,
+    list_,
     remove,
     login_setup.uninstall,
     login_setup.serve,
 ):
-    app.command()(command)
+    app.command(command.__name__.removesuffix("_"))(command)

@@ -38,7 +38,8 @@ def confirm(question: str, otherwise: str) -> None:
     """`otherwise` says how to answer where there is no terminal."""
     if not sys.stdin.isatty():
         raise InputError(f"nothing was changed: {otherwise}")
-    typer.confirm(question, abort=True, err=True)
+    if not typer.confirm(question, err=True):
+        raise InputError("nothing was changed")
 
 
 def pass_rate_text(rate: PassRate) -> str:

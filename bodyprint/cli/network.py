@@ -70,7 +70,7 @@ def hub(
         open_presence(socket, settings.mqtt) as publisher,
         closing(hub_reports(network, secret, matcher, lambda: tell(ready))) as reports,
     ):
-        show(map(statistics.add, reports), statistics, as_json, publisher.publish)
+        show(map(statistics.add, reports), statistics, as_json, publisher)
 
 
 def key(

@@ -119,3 +119,9 @@ def reads_sources(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {each.name: each.annotation for each in parameters}
     return with_options
+
+
+Force = Annotated[bool, Option("--force", help="Add a body even if it seems not to be this person's.")]
+EnrolmentId = Annotated[
+    str | None, Option(metavar="ID", help="Erase only this one. `list` with the name shows the ids.")
+]

@@ -9,6 +9,7 @@ from bodyprint.errors import encodable
 
 if TYPE_CHECKING:
     from bodyprint.core.subject import Progress
+    from matching.gallery.records import EnrolmentSummary
 
 
 def emit(as_json: bool, record: object, text: str) -> None:
@@ -27,6 +28,19 @@ def complain(error: Exception) -> None:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def show_enrolments(as_json: bool, enrolments: list[EnrolmentSummary]) -> None:
+    for each in enrolments:
+        text = f"{each.id}  {each.enrolled_at[:19].replace('T', ' ')} UTC  {plural(each.views, 'view')}"
+        emit(as_json, each, text + ("" if each.usable else ", of no use to this body model"))
+
+
+def show_removal(as_json: bool, name: str, enrolment: str | None) -> None:
+    if enrolment is None:
+        emit(as_json, {"removed": name}, f"Erased {name}.")
+    else:
+        emit(as_json, {"removed": name, "enrolment": enrolment}, f"Erased enrolment {enrolment} of {name}.")
 
 
 @contextmanager

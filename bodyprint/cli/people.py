@@ -8,6 +8,8 @@ import typer
 from bodyprint.cli.batch import each_result, recogniser
 from bodyprint.cli.options import (
     AsJson,
+    EnrolmentId,
+    Force,
     GalleryPath,
     Jobs,
     Name,
@@ -18,9 +20,9 @@ from bodyprint.cli.options import (
     ZoneText,
     reads_sources,
 )
-from bodyprint.cli.output import emit, plural, tell
+from bodyprint.cli.output import emit, plural, show_enrolments, show_removal, tell
 from bodyprint.defaults import LIVE_SOURCE, STRANGER_RATE, TOP_CANDIDATES, VERIFIED_GALLERY_SIZE, gallery_path
-from bodyprint.errors import NOT_VERIFIED, encodable
+from bodyprint.errors import NotVerified, encodable
 
 if TYPE_CHECKING:
     from capture.sources import SourceOptions
@@ -36,16 +38,21 @@ def enroll(
     gallery: GalleryPath = None,
     zone: ZoneText = None,
     train: Annotated[bool, typer.Option(help="Adapt the metric to the new views.")] = True,
+    force: Force = False,
     jobs: Jobs = 1,
     as_json: AsJson = False,
 ) -> None:
     """Add a person to the gallery, or add to one who is in it.
 
-    If any source is bad, nothing is stored.
+    If any source is bad, or seems to show somebody else, nothing is stored.
     """
-    from matching.gallery.store import clean_name
+    from matching.enrolment import check_name
+    from matching.gallery.records import clean_name
+    from matching.gallery.store import Gallery
 
     name, sources, here = clean_name(name), sources or [LIVE_SOURCE], recogniser(gallery, zone)
+    if not force:  # before anybody stands up
+        check_name(name, Gallery(gallery_path(gallery)).names())
     prepared = each_result(
         f"Enrolling {name}",
         sources,
@@ -54,7 +61,7 @@ def enroll(
         as_json,
     )
     try:
-        enrolled = here.add(name, [enrolment for _, enrolment in prepared], train=train)
+        enrolled = here.add(name, [enrolment for _, enrolment in prepared], train=train, force=force)
     except typer.Exit:
         tell("Nothing was stored.")
         raise
@@ -116,13 +123,21 @@ def verify(
     )
     _show(as_json, source, decision)
     if decision.decision != "match":
-        raise typer.Exit(NOT_VERIFIED)
+        raise NotVerified
 
 
-def list_people(gallery: GalleryPath = None, as_json: AsJson = False) -> None:
-    """List the enrolled people."""
+def list_people(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="List this person's enrolments.")
+    ] = None,
+    gallery: GalleryPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the enrolled people, or one person's enrolments."""
     from matching.gallery.store import Gallery
 
+    if name is not None:
+        return show_enrolments(as_json, Gallery(gallery_path(gallery)).enrolments(name))
     people = Gallery(gallery_path(gallery)).people()
     width = max((len(person.name) for person in people), default=0)
     for person in people:
@@ -132,15 +147,15 @@ def list_people(gallery: GalleryPath = None, as_json: AsJson = False) -> None:
         tell(f"Nobody is enrolled in {gallery_path(gallery)}.")
 
 
-def remove(name: Name, gallery: GalleryPath = None, as_json: AsJson = False) -> None:
-    """Erase a person, with their stored views."""
-    from matching.gallery.store import Gallery, clean_name
-    from matching.metric.adaptation import update_metric
+def remove(
+    name: Name, enrolment: EnrolmentId = None, gallery: GalleryPath = None, as_json: AsJson = False
+) -> None:
+    """Erase a person, or one of their enrolments, with the stored views."""
+    from matching.gallery.records import clean_name
+    from matching.gallery.store import Gallery
 
-    stored = Gallery(gallery_path(gallery))
-    stored.remove(name)
-    update_metric(stored)
-    emit(as_json, {"removed": clean_name(name)}, f"Erased {clean_name(name)}.")
+    Gallery(gallery_path(gallery)).remove(name, enrolment)
+    show_removal(as_json, clean_name(name), enrolment)
 
 
 def train(

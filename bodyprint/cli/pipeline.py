@@ -128,7 +128,7 @@ def replay(
     from bodyprint import bundled
     from bodyprint.processes.job import Job
     from bodyprint.processes.supervisor import Supervisor
-    from bodyprint.storage.refit import open_gallery
+    from bodyprint.storage.gallery import open_gallery
     from bodyprint.viewer.replay.export import Export
     from bodyprint.viewer.sample import SamplePeople
     from capture.sources import is_live

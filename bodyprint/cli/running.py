@@ -1,6 +1,7 @@
 """What the commands that run a pipeline share: its pace, its supervision and its printing."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +15,7 @@ from capture.errors import InputError
 
 if TYPE_CHECKING:
     from bodyprint.core.events import Event
+    from bodyprint.network.presence import Presence
     from bodyprint.processes.job import Job
     from bodyprint.processes.messages import Report
     from bodyprint.processes.statistics import RunStatistics
@@ -48,15 +50,15 @@ def show(
     news: Iterable[Report | Event],
     statistics: RunStatistics,
     as_json: bool,
-    publish: Callable[[Event], None] | None = None,
+    presence: Presence | None = None,
 ) -> bool:
     """Prints the events and then the summary. Returns False after Ctrl-C. A hub has them published too."""
     from bodyprint.core.events import Event
 
     def announce(event: Event) -> None:
-        if publish:
-            publish(event)
-        emit(as_json, event, f"{event.sensor:12} " * bool(publish) + _event_text(event))
+        if presence:
+            presence.publish(event)
+        emit(as_json, event, f"{event.sensor:12} " * bool(presence) + _event_text(event))
 
     finished = False
     with suppress(KeyboardInterrupt), progress_bar("Frames") as progress:
@@ -66,6 +68,8 @@ def show(
                 continue
             for event in item.events:
                 announce(event)
+            if presence:
+                presence.advance(item.stamp.sensor, math.inf if item.last else item.stamp.time_s)
             progress(statistics.frames, item.stamp.frame_count, None)
         finished = True
     for event in statistics.end_tracks():

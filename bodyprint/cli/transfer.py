@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from bodyprint.cli.login_options import SYSTEM, Root, layout_at
-from bodyprint.cli.options import AsJson, GalleryPath
+from bodyprint.cli.options import AsJson, Force, GalleryPath
 from bodyprint.cli.output import emit, plural, tell
 from bodyprint.defaults import MAX_ARCHIVE_BYTES, gallery_path
 from bodyprint.errors import encodable
@@ -64,6 +64,7 @@ def import_(
     file: File,
     names: Names = None,
     passphrase_file: PassphraseFile = None,
+    force: Force = False,
     gallery: GalleryPath = None,
     login: Login = False,
     root: Root = SYSTEM,
@@ -81,10 +82,10 @@ def import_(
         from bodyprint.login import client, protocol
 
         results = client.call(
-            layout, protocol.Import(tuple(names or ()), passphrase, data), list[archive.Imported]
+            layout, protocol.Import(tuple(names or ()), passphrase, data, force), list[archive.Imported]
         )
     else:
-        results = archive.restore(gallery, data, passphrase, names or [])
+        results = archive.restore(gallery, data, passphrase, names or [], force)
     for each in results:
         outcome = (
             f"skipped, because {each.skipped}" if each.skipped else f"added {plural(each.added, 'enrolment')}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bodyprint.core.events import Event
 from bodyprint.core.tracks import Tracks
-from capture.cloud import BodyCloud
+from capture.cloud import BodyCloud, hidden_tracks
 from capture.frame import DepthFrame
 from capture.segmenter import Segmenter
 from fitting.fit import BodyFit
@@ -22,6 +22,7 @@ class Observation:
     clouds: list[BodyCloud]
     fits: list[BodyFit]
     events: list[Event]
+    running: list[int]  # the tracks that have not ended
 
 
 def everybody(clouds: list[BodyCloud]) -> list[list[BodyCloud]]:
@@ -44,6 +45,6 @@ class Pipeline:
         for group in select(clouds):
             if fits := self._fitter.step(group, running):
                 break
-        events = self.tracks.update(frame.time_s, fits, running)
+        events = self.tracks.update(frame.time_s, fits, running, hidden_tracks(running, clouds))
         events += self.tracks.decide(fits)
-        return Observation(frame, clouds, fits, events)
+        return Observation(frame, clouds, fits, events, running)

@@ -1,20 +1,12 @@
-"""Scan files in the application: fitted, as evidence, and as enrolments."""
+"""A scan file to its fit."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from capture.errors import InputError
-from capture.scan import BodyScan
 from capture.scans import read_scan
 from capture.sources import SCAN_SUFFIXES, SourceOptions, is_scan
 from capture.sources.base import reading
-from fitting.body.model import COEFFICIENTS
-from fitting.fitter import Fitter
 from fitting.scans.fit import ScanFit, fit_scan
-from fitting.scans.synthetic_views import synthetic_views
-from matching.enrolment import DRESSED_SCAN, PairedEnrolment, make_enrolment
-from matching.evidence import Evidence
-from matching.gallery.store import Enrolment, View
 
 
 def analyse_scan(source: Path | str, options: SourceOptions | None = None) -> ScanFit:
@@ -24,33 +16,3 @@ def analyse_scan(source: Path | str, options: SourceOptions | None = None) -> Sc
     scan = read_scan(source, options.depth_scale if options else None)
     with reading(str(source)):
         return fit_scan(scan)
-
-
-def scan_evidence(fit: ScanFit, dressed: bool = False) -> Evidence:
-    return Evidence(synthetic_views(fit, Fitter(), dressed))
-
-
-def scan_enrolment(fit: ScanFit, evidence: Evidence) -> Enrolment:
-    """Somebody who was scanned undressed will come before the sensor in clothes, so they get a second one."""
-    stored = fit.scan.to_bytes()
-    own = _enrolment(evidence, stored)
-    if fit.outfit is not None:
-        return own
-    dressed = _enrolment(scan_evidence(fit, dressed=True), DRESSED_SCAN + stored)
-    return PairedEnrolment(own.template, own.views, own.model_id, dressed=dressed)
-
-
-def remade_enrolment(stored: bytes) -> Enrolment:
-    fit = fit_scan(BodyScan.from_bytes(stored.removeprefix(DRESSED_SCAN)))
-    return _enrolment(scan_evidence(fit, stored.startswith(DRESSED_SCAN)), stored)
-
-
-def _enrolment(evidence: Evidence, stored: bytes) -> Enrolment:
-    """It keeps the scan in place of the synthetic views, which can be made again from it.
-
-    It has no surface residuals, since a sensor's own marks are much of those.
-    """
-    enrolment = make_enrolment(evidence)
-    return replace(
-        enrolment, views=(View(stored, enrolment.template[:COEFFICIENTS]),), surface_residuals=None
-    )

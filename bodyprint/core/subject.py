@@ -15,7 +15,8 @@ from capture.zone import Zone
 from matching.decision import Decision
 from matching.enrolment import make_enrolment
 from matching.evidence import Evidence
-from matching.gallery.store import Enrolment
+from matching.gallery.records import Enrolment
+from matching.sighting import Sighting
 from matching.verdict import NOBODY
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class Subject:
     """
 
     evidence: Evidence
-    rivals: list[Evidence]
+    rivals: list[Sighting]
     absence: str | None = None
     scan: ScanFit | None = None
 
@@ -49,7 +50,7 @@ class Subject:
             raise InputError(self.absence)
         if self.scan is None:
             return make_enrolment(self.evidence, self.rivals)
-        from bodyprint.core.scans import scan_enrolment
+        from matching.scans import scan_enrolment
 
         return scan_enrolment(self.scan, self.evidence)
 
@@ -62,10 +63,16 @@ class _Prominence:
     usable_frames: int = 0
     frames: int = 0
 
+    def add(self, other: _Prominence) -> None:
+        self.entered_zone |= other.entered_zone
+        self.usable_frames += other.usable_frames
+        self.frames += other.frames
+
 
 def scan_subject(source: Path | str, options: SourceOptions) -> Subject:
-    from bodyprint.core.scans import analyse_scan, scan_evidence
+    from bodyprint.core.scans import analyse_scan
     from fitting.scans.search import NO_BODY
+    from matching.scans import scan_evidence
 
     evidence = scan_evidence(fit := analyse_scan(source, options))
     return Subject(evidence, [], None if evidence.last_fit else NO_BODY, fit)
@@ -88,21 +95,22 @@ def find_subject(
 ) -> Subject:
     """The body that was seen best. A live source is left as soon as one has `live_frames` usable views."""
     pipeline, select = Pipeline(), selection(zone, source.live, alone)
-    seen: dict[Evidence, _Prominence] = {}
+    seen: dict[Sighting, _Prominence] = {}
     crowded, frame = False, None
     for count, frame in enumerate(source, 1):
         fits = pipeline.step(frame, select).fits
         crowded = crowded or len(fits) > 1
         advice: str | None = _ONE_AT_A_TIME if fits else _STEP_IN
-        present = pipeline.tracks.evidence()
+        present = pipeline.tracks.sightings()
+        for sighting in [each for each in seen if each.successor]:
+            seen.setdefault(sighting.latest(), _Prominence()).add(seen.pop(sighting))
         if len(fits) == 1:
             [fit] = fits
-            body = seen.setdefault(pipeline.tracks[fit.cloud.track].evidence, _Prominence())
-            body.entered_zone = body.entered_zone or zone.contains(fit.cloud)
-            body.usable_frames += fit.hint is None
-            body.frames, advice = body.frames + 1, fit.hint
-        for evidence in sorted((each for each in seen if each not in present), key=seen.__getitem__)[:-_KEPT]:
-            del seen[evidence]
+            body = seen.setdefault(pipeline.tracks[fit.cloud.track].sighting, _Prominence())
+            body.add(_Prominence(zone.contains(fit.cloud), fit.hint is None, 1))
+            advice = fit.hint
+        for sighting in sorted((each for each in seen if each not in present), key=seen.__getitem__)[:-_KEPT]:
+            del seen[sighting]
         usable = max((seen[each].usable_frames for each in present if each in seen), default=0)
         if progress:
             progress(*((usable, live_frames, advice) if source.live else (count, source.frame_count, None)))
@@ -111,7 +119,8 @@ def find_subject(
     if not seen:
         return Subject(Evidence(), [], _why_nobody(source, frame, crowded))
     *others, best = sorted(seen, key=seen.__getitem__)
-    return Subject(best, [other for other in others if seen[other].entered_zone == seen[best].entered_zone])
+    rivals = [other for other in others if seen[other].entered_zone == seen[best].entered_zone]
+    return Subject(best.evidence, rivals)
 
 
 def _why_nobody(source: Source, frame: DepthFrame | None, crowded: bool) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 from capture.errors import InputError
-from matching.gallery.store import clean_name
+from matching.gallery.records import clean_name
 
 ROLES = ("enroll", "probe", "train")
 MAX_BYTES = 20_000_000

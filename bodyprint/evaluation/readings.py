@@ -1,6 +1,7 @@
 """What the pipeline makes of each row of a manifest, cached so that other settings score at once."""
 
 import hashlib
+import io
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,7 @@ from bodyprint.evaluation.manifest import Entry
 from capture.arrays import F32, F64
 from capture.sources import SourceOptions, is_scan, open_source
 from capture.sources.base import reading as reading_source
+from capture.storage.files import write_atomically
 from capture.zone import Zone
 from fitting.body.model import COEFFICIENTS, load_model
 from fitting.body.upright import upright
@@ -112,10 +114,12 @@ def _fingerprint(source: Path, *settings: object) -> str:
 
 
 def _save(path: Path, reading: Reading | None) -> None:
-    if reading is None:
-        return np.savez(path)
-    pooled: dict[str, Any] = vars(reading.estimate) | {"hint": reading.estimate.hint or ""}
-    np.savez(path, **{name: getattr(reading, name) for name in _ARRAYS}, **pooled)
+    arrays: dict[str, Any] = {}
+    if reading:
+        arrays = {name: getattr(reading, name) for name in _ARRAYS} | vars(reading.estimate)
+        arrays["hint"] = reading.estimate.hint or ""
+    np.savez(file := io.BytesIO(), **arrays)
+    write_atomically(path, file.getvalue())
 
 
 def _load(path: Path) -> Reading | None:

@@ -14,6 +14,7 @@ import numpy as np
 from bodyprint.errors import encodable
 from bodyprint.evaluation.readings import Reading
 from bodyprint.evaluation.scores import Evaluation
+from capture.storage.files import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -53,10 +54,10 @@ def summary(evaluation: Evaluation, settings: Mapping[str, object]) -> dict[str,
 
 def write_report(evaluation: Evaluation, settings: Mapping[str, object], folder: Path) -> Path:
     curves = {name: curve.tolist() for name, curve in evaluation.curves.items()}
-    (folder / "results.json").write_bytes(
-        msgspec.json.encode(summary(evaluation, settings) | {"curves": curves})
+    write_atomically(
+        folder / "results.json", msgspec.json.encode(summary(evaluation, settings) | {"curves": curves})
     )
-    with (folder / "scores.csv").open("w", encoding="utf-8-sig", newline="") as file:
+    with io.StringIO(newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["source", "person", "decision", "name", *map(_as_text, evaluation.people)])
         for (entry, _), decision, scores in zip(
@@ -66,8 +67,9 @@ def write_report(evaluation: Evaluation, settings: Mapping[str, object], folder:
             writer.writerow(
                 [*map(_as_text, words), *(f"{score:.3f}" if np.isfinite(score) else "" for score in scores)]
             )
+        write_atomically(folder / "scores.csv", file.getvalue().encode("utf-8-sig"))
     page = folder / "report.html"
-    page.write_text(_page(evaluation, settings), encoding="utf-8")
+    write_atomically(page, _page(evaluation, settings).encode())
     return page
 
 

@@ -16,7 +16,7 @@ from fitting.body.model import COEFFICIENTS
 from matching import verdict
 from matching.decision import Decision
 from matching.gallery.index import GalleryIndex
-from matching.gallery.store import TrainingSet
+from matching.gallery.records import TrainingSet
 from matching.metric.adaptation import adapt, adapt_in_turn
 from matching.metric.scoring import Metric, load_metric
 from matching.metric.triplets import measurement_distances

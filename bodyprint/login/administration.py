@@ -12,15 +12,14 @@ from bodyprint.login.authenticator import Authenticator, Call
 from bodyprint.login.callers import Caller, uid_of_account
 from bodyprint.login.check.attempt import ENROLMENT_STANCE_S
 from bodyprint.login.check.gestures import USUAL_GESTURES, checked_gestures
-from bodyprint.login.check.verification import matches
 from bodyprint.login.gallery import MAX_OUTFITS, Account, Consent, now
 from bodyprint.login.protocol import AccountStatus, Enrolled, ServiceStatus
 from bodyprint.storage import archive
 from bodyprint.storage.archive import Imported
 from capture.errors import InputError
 from fitting.body.model import load_model
-from matching.enrolment import make_enrolment
-from matching.gallery.store import Record
+from matching.enrolment import check_body, make_enrolment
+from matching.gallery.records import EnrolmentSummary, Record, having_id, summaries
 
 ERASE_AFTER = timedelta(30)  # from noticing a lapse: time to renew, or to put a wrong clock right
 
@@ -60,15 +59,16 @@ class Administration:
         planned = with_outfits(None if request.replace else gallery.get(name))
         with self.authenticator.sensor_session.turn():
             evidence = self.authenticator.watch(planned.gestures, call, ENROLMENT_STANCE_S)
-        outfit = Record.of(make_enrolment(evidence), now().isoformat())
+        enrolment, index = make_enrolment(evidence), gallery.index(name)
+        if not (request.force or request.replace):
+            check_body(index, name, [[enrolment.template]])
+        outfit = Record.of(enrolment, now().isoformat())
         self.authenticator.audit.record(name, "enroll", call.caller.name)
         account = gallery.change({name: partial(with_outfits, new=(outfit,))}, afresh=request.replace)[name]
         self.authenticator.speaker.say("Thank you.")
-        estimate, rate = evidence.estimate(), self.authenticator.config.login.stranger_rate
+        threshold = index.metric.threshold(self.authenticator.config.login.stranger_rate)
         lookalikes = [
-            other
-            for other, theirs in self._readable_accounts().items()
-            if other != name and theirs.templates() and matches(estimate, theirs.templates(), rate)
+            c.name for c in index.search(evidence.estimate(), 5, without=name) if c.score >= threshold
         ]
         return Enrolled(name, len(account.outfits), account.consent.expires.date().isoformat(), lookalikes)
 
@@ -79,7 +79,20 @@ class Administration:
     def set_gestures(self, request: protocol.Gestures, caller: Caller) -> AccountStatus:
         return self._amend(request.account, "gestures", caller, gestures=checked_gestures(request.gestures))
 
-    def remove(self, name: str, by: str) -> None:
+    def outfits(self, name: str) -> list[EnrolmentSummary]:
+        return summaries(name, _enrolled(name, self.authenticator.gallery.get(name)).outfits)
+
+    def remove(self, name: str, by: str, enrolment: str | None = None) -> None:
+        """With its last outfit, an account goes too."""
+
+        def without_outfit(old: Account | None) -> Account:
+            outfits = (old := _enrolled(name, old)).outfits
+            chosen = having_id(name, outfits, str(enrolment))
+            return replace(old, outfits=tuple(o for o, goes in zip(outfits, chosen, strict=True) if not goes))
+
+        if enrolment is not None and without_outfit(self.authenticator.gallery.get(name)).outfits:
+            self.authenticator.gallery.change({name: without_outfit}, erase=True)
+            return self.authenticator.audit.record(name, "remove-outfit", by)
         self.authenticator.gallery.remove(name)
         self.authenticator.audit.clear_failures(name)
         self.authenticator.audit.record(name, "remove", by)
@@ -103,6 +116,7 @@ class Administration:
         """Each person is bound to the account of that name here, and keeps the consent that they gave."""
         people = archive.unpack("login", dict[str, Account], request.archive, request.passphrase)
         results, changes = {}, {}
+        index = self.authenticator.gallery.index(*people)
 
         def merge(name: str, new: Account, old: Account | None) -> Account:
             if old and old.uid != new.uid:
@@ -122,7 +136,11 @@ class Administration:
                 results[name] = Imported(name, 0, "their consent has lapsed")
             else:
                 here = replace(person, uid=uid, gestures=checked_gestures(person.gestures))
-                changes[name] = partial(merge, name, _refitted(name, here))
+                here = _refitted(name, here)
+                if not request.force and (why := archive.objection(index, [], name, here.outfits)):
+                    results[name] = Imported(name, 0, why)
+                else:
+                    changes[name] = partial(merge, name, here)
         for name in self.authenticator.gallery.change(changes):
             self.authenticator.audit.record(name, "import", caller.name)
         return [results[name] for name in sorted(results)]
@@ -130,6 +148,8 @@ class Administration:
     def status(self, caller: Caller) -> ServiceStatus:
         sensor_session, accounts = self.authenticator.sensor_session, []
         problems = [f"no sensor: {sensor_session.fault}"] if sensor_session.trouble else []
+        if caller.is_administrator and (problem := self.authenticator.scale_problem()):
+            problems.append(problem)
         try:
             names = self.authenticator.gallery.names()
             visible = [
@@ -146,7 +166,7 @@ class Administration:
 
     def tidy(self) -> None:
         """Erases what may no longer be kept, and refits what an earlier body model made."""
-        for name, account in self._readable_accounts().items():
+        for name, account in self.authenticator.gallery.readable_accounts().items():
             noticed = _with_lapse_noted(name, account).consent.lapse_noticed
             if noticed and now() - noticed > ERASE_AFTER:
                 self.remove(name, "(lapsed consent)")
@@ -168,15 +188,6 @@ class Administration:
         self.authenticator.gallery.change({name: lambda old: replace(_enrolled(name, old), **fields)})
         self.authenticator.audit.record(name, action, caller.name)
         return self._status_of(name)
-
-    def _readable_accounts(self) -> dict[str, Account]:
-        accounts = {}
-        for name in self.authenticator.gallery.names():
-            try:
-                accounts[name] = _enrolled(name, self.authenticator.gallery.get(name))
-            except InputError:
-                continue  # `status` names it
-        return accounts
 
     def _status_of(self, name: str) -> AccountStatus:
         try:

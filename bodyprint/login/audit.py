@@ -13,17 +13,13 @@ from matching.gallery.database import Schema, reading, writing
 FREE_FAILURES, FIRST_WAIT_S, LONGEST_WAIT_S = 5, 30, 3600
 _DAY_S = 86400
 _THROUGH_PAM = ("observe", "enforce", "unlock")
-_SCHEMA = Schema(
-    "audit log",
-    b"BdyA",
-    1,
-    (
-        """CREATE TABLE entries (time REAL NOT NULL, account TEXT NOT NULL, action TEXT NOT NULL,
+_TABLES = (
+    """CREATE TABLE entries (time REAL NOT NULL, account TEXT NOT NULL, action TEXT NOT NULL,
            service TEXT NOT NULL, outcome TEXT NOT NULL, caller TEXT NOT NULL)""",
-        "CREATE INDEX entries_by_time ON entries (time)",
-        "CREATE TABLE failures (account TEXT PRIMARY KEY, count INTEGER NOT NULL, last REAL NOT NULL)",
-    ),
+    "CREATE INDEX entries_by_time ON entries (time)",
+    "CREATE TABLE failures (account TEXT PRIMARY KEY, count INTEGER NOT NULL, last REAL NOT NULL)",
 )
+_SCHEMA = Schema("audit log", b"BdyA", (_TABLES,))
 
 
 def wait_after(failures: int) -> int:
@@ -45,7 +41,7 @@ class Audit:
     def require_writable(self) -> None:
         """Makes a write that changes nothing."""
         with writing(self._path, _SCHEMA) as database:
-            database.execute(f"PRAGMA user_version = {_SCHEMA.version}")
+            database.execute(f"PRAGMA user_version = {len(_SCHEMA.versions)}")
 
     def entries(self, days: int) -> list[Entry]:
         query = "SELECT * FROM entries WHERE time > ? ORDER BY rowid"

@@ -2,8 +2,9 @@
 
 import logging
 import math
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from bodyprint.config import Config
@@ -12,13 +13,13 @@ from bodyprint.login.audit import Audit
 from bodyprint.login.callers import Caller, uid_of_account
 from bodyprint.login.check.attempt import STANCE_S, attempt
 from bodyprint.login.check.gestures import draw_offers
-from bodyprint.login.check.verification import matches
 from bodyprint.login.gallery import Account, LoginGallery
 from bodyprint.login.protocol import Verify
 from bodyprint.login.reasons import Outcome, Refused
 from bodyprint.login.sensor_session import SensorSession
 from bodyprint.login.speech import Speaker
 from capture.errors import InputError
+from matching import scale, verdict
 from matching.evidence import Evidence
 
 _NO_GUESS_MADE = ("nobody", "no-sensor", "starting")
@@ -42,6 +43,7 @@ class Authenticator:
     audit: Audit
     sensor_session: SensorSession
     speaker: Speaker
+    _scale_errors: deque[float] = field(default_factory=lambda: deque(maxlen=2), init=False)
 
     def verify(self, request: Verify, call: Call) -> Outcome:
         """What cannot be written to the audit log does not pass."""
@@ -116,9 +118,7 @@ class Authenticator:
         self.audit.count_failures(name, 1)  # beforehand, so that killing either end saves no guess
         try:
             evidence = self.watch(account.gestures, call)
-            templates = self.usable_account(name).templates()  # it may have been removed meanwhile
-            if not matches(evidence.estimate(), templates, self.config.login.stranger_rate):
-                raise Refused("no-match")
+            self._match(name, evidence)
         except Refused as refusal:
             self.audit.count_failures(name, -1 if refusal.outcome.code in _NO_GUESS_MADE else 0)
             self.speaker.say("Not confirmed. See the screen.")
@@ -126,3 +126,25 @@ class Authenticator:
         self.audit.clear_failures(name)
         self.speaker.say("Thank you.")
         return evidence
+
+    def _match(self, name: str, evidence: Evidence) -> None:
+        self.usable_account(name)  # it may have been removed meanwhile
+        index, rate = self.gallery.index(), self.config.login.stranger_rate
+        if name not in index:
+            raise Refused("no-match")
+        decision = verdict.verify(index, name, estimate := evidence.estimate(), rate)
+        if decision.name:
+            return self._scale_errors.clear()
+        if error := scale.scale_error(index, estimate, decision, name):
+            self._scale_errors.append(error)
+        raise Refused("no-match")
+
+    def scale_problem(self) -> str | None:
+        """For the administrator alone, since it says how close a body came."""
+        errors = list(self._scale_errors)
+        if len(errors) < 2 or errors[0] * errors[1] < 0:
+            return None
+        size = scale.size_text(sum(errors) / 2)
+        return (
+            f"since the last pass, refused bodies seem {size}: check the sensor's depth scale, or enrol again"
+        )

@@ -1,12 +1,11 @@
 """The measured error rates that an administrator is shown. `benchmarks.login --save` writes them."""
 
-import hashlib
 from pathlib import Path
 
 import msgspec
 
 from fitting.body.model import load_model
-from matching.metric.scoring import METRIC_PATH
+from matching.metric.asset import metric_id
 
 PATH = Path(__file__).with_name("error_rates.json")
 
@@ -40,7 +39,7 @@ class ErrorRates(msgspec.Struct, frozen=True):
 
 
 def installed_assets() -> str:
-    return f"{load_model().id}-{hashlib.sha256(METRIC_PATH.read_bytes()).hexdigest()[:16]}"
+    return f"{load_model().id}-{metric_id().hex()[:16]}"
 
 
 def load_error_rates() -> ErrorRates:

@@ -2,21 +2,25 @@
 
 import sqlite3
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from bodyprint.storage.encryption import KEY_BYTES, BrokenSeal, seal, unseal
 from capture.arrays import F32
 from capture.errors import InputError
 from fitting.body.model import load_model
 from matching.gallery.database import Schema, erasing, reading, writing
-from matching.gallery.store import Record
+from matching.gallery.index import GalleryIndex
+from matching.gallery.records import Record
+from matching.metric.scoring import load_metric
 
 MAX_OUTFITS = 12
 _SCHEMA = Schema(
-    "login gallery", b"BdyL", 1, ("CREATE TABLE accounts (name TEXT PRIMARY KEY, sealed BLOB NOT NULL)",)
+    "login gallery", b"BdyL", (("CREATE TABLE accounts (name TEXT PRIMARY KEY, sealed BLOB NOT NULL)",),)
 )
 
 
@@ -70,10 +74,31 @@ class LoginGallery:
         with reading(self.path, _SCHEMA) as database:
             return self._read(database, name)
 
-    def change(self, changes: Mapping[str, Change], *, afresh: bool = False) -> dict[str, Account]:
-        """All or none. With `afresh`, the old records are erased unread."""
+    def readable_accounts(self) -> dict[str, Account]:
+        accounts = {}
+        with reading(self.path, _SCHEMA) as database:
+            for (name,) in database.execute("SELECT name FROM accounts ORDER BY name").fetchall():
+                with suppress(InputError):  # `login status` names it
+                    if account := self._read(database, name):
+                        accounts[name] = account
+        return accounts
+
+    def index(self, *named: str) -> GalleryIndex:
+        """Of those, and all whose consent holds. Its metric is the shipped one, as the error rates assume."""
+        rows = [
+            (name, template)
+            for name, account in self.readable_accounts().items()
+            if name in named or not account.consent.has_lapsed
+            for template in account.templates()
+        ]
+        return GalleryIndex([name for name, _ in rows], np.array([t for _, t in rows]), load_metric())
+
+    def change(
+        self, changes: Mapping[str, Change], *, erase: bool = False, afresh: bool = False
+    ) -> dict[str, Account]:
+        """All or none. With `erase` no trace of the old records stays, and with `afresh` they go unread."""
         changed = {}
-        with (erasing if afresh else writing)(self.path, _SCHEMA) as database:
+        with (erasing if erase or afresh else writing)(self.path, _SCHEMA) as database:
             for name, change in changes.items():
                 changed[name] = change(None if afresh else self._read(database, name))
                 sealed = seal(changed[name], self._key, _context(name))

@@ -44,6 +44,7 @@ class Enroll(_Request, frozen=True):
     days: Days | None = None
     gestures: tuple[Text, ...] | None = None
     replace: bool = False
+    force: bool = False
 
 
 class Renew(_Request, frozen=True):
@@ -57,8 +58,13 @@ class Gestures(_Request, frozen=True):
     gestures: tuple[Text, ...]
 
 
+class List(_Request, frozen=True):
+    account: Text
+
+
 class Remove(_Request, frozen=True):
     account: Text
+    enrolment: Text | None = None
 
 
 class Reset(_Request, frozen=True):
@@ -86,10 +92,23 @@ class Import(_Request, frozen=True):
     accounts: tuple[Text, ...]
     passphrase: str
     archive: bytes
+    force: bool = False
 
 
 type Request = (
-    Verify | Status | Enroll | Renew | Gestures | Remove | Reset | Report | Log | Checks | Export | Import
+    Verify
+    | Status
+    | Enroll
+    | Renew
+    | Gestures
+    | List
+    | Remove
+    | Reset
+    | Report
+    | Log
+    | Checks
+    | Export
+    | Import
 )
 
 

@@ -4,6 +4,7 @@ Frames come from the device and nowhere else. This opens no source by name, and 
 """
 
 import logging
+import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
@@ -92,14 +93,16 @@ class SensorSession:
             self._lose_sensor("the service is stopping", presence)
 
     def _step(self, frame: DepthFrame, presence: Presence) -> None:
-        """Outside an attempt, a track is fitted only until it proves to be a person, and never matched."""
+        """Outside an attempt, a track is fitted until it proves to be a person, and while it has a name."""
         job, tracks = self._job, self._pipeline.tracks
         people = tracks.people()
 
+        def is_wanted(cloud: BodyCloud) -> bool:
+            is_asked = bool(job) and self._zone.contains(cloud)
+            return is_asked or cloud.track not in people or tracks.claims_a_name(cloud.track)
+
         def select(clouds: list[BodyCloud]) -> list[list[BodyCloud]]:
-            return [
-                [each for each in clouds if each.track not in people or (job and self._zone.contains(each))]
-            ]
+            return [[each for each in clouds if is_wanted(each)]]
 
         seen = self._pipeline.step(frame, select, only_furniture=not (job or people))
         events = seen.events
@@ -109,6 +112,7 @@ class SensorSession:
             events += tracks.name(*self._to_name.get())
         for event in events:
             presence.publish(event)
+        presence.advance(str(self.sensor), frame.time_s)
 
     def _advance(self, job: _Job, seen: Occupancy) -> None:
         try:
@@ -134,3 +138,4 @@ class SensorSession:
             job.result.set_exception(Refused("no-sensor"))
         for event in self._pipeline.tracks.close():
             presence.publish(event)
+        presence.advance(str(self.sensor), math.inf)

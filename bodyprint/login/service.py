@@ -80,8 +80,10 @@ class Service:
                 return administration.renew(request, caller)
             case protocol.Gestures():
                 return administration.set_gestures(request, caller)
+            case protocol.List():
+                return administration.outfits(request.account)
             case protocol.Remove():
-                administration.remove(request.account, caller.name)
+                administration.remove(request.account, caller.name, request.enrolment)
             case protocol.Reset():
                 administration.reset(request.account, caller)
             case protocol.Report():

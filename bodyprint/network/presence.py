@@ -1,12 +1,14 @@
 """Who arrived, was identified and left, for other programs: over local ZeroMQ, and MQTT if it is set up."""
 
 import logging
+import math
 import shutil
 import socket as sockets
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
@@ -19,6 +21,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from bodyprint.config import MqttTable
 from bodyprint.core.events import Event
+from bodyprint.core.tracks import RECALL_S
 from bodyprint.processes.addresses import claim, endpoint
 from bodyprint.storage.secret_file import read_secret
 from capture.errors import InputError
@@ -44,26 +47,65 @@ class Announcement(msgspec.Struct, frozen=True):
     unix_time: float
 
 
+@dataclass
+class _Visit:
+    """A named track. `loss` is the event that took its name, while that is held back."""
+
+    name: str
+    loss: Event | None = None
+    has_ended: bool = False
+
+
 class Presence:
-    """Never blocks. Use it from one thread."""
+    """Never blocks. Use it from one thread.
+
+    Screens lock on a named `left`, so that waits until the person has had the time to be seen again.
+    """
 
     def __init__(self, local: zmq.Socket[bytes], broker: _Broker | None) -> None:
         self._local, self._broker, self._host = local, broker, sockets.gethostname()
-        self._names: dict[tuple[str, int], str] = {}
+        self._visits: dict[tuple[str, int], _Visit] = {}
 
     def publish(self, event: Event) -> None:
         """Takes every kind of event. A track that loses its name is a person leaving and another arriving."""
         track = event.sensor, event.track
-        if event.event in ("unknown", "identified") and self._names.get(track, event.name) != event.name:
-            self._announce("left", event, self._names.pop(track))
-            self._announce("arrived", event, None)
-        if event.event == "identified" and event.name is not None:
-            self._names[track] = event.name
-            self._announce("identified", event, event.name)
-        elif event.event == "arrived":
-            self._announce("arrived", event, None)
-        elif event.event == "left":
-            self._announce("left", event, self._names.pop(track, event.name))
+        if (visit := self._visits.get(track)) and visit.has_ended:  # a restarted capture reuses numbers
+            self._leave(track, visit.name)
+            visit = None
+        if event.event == "identified" and event.name:
+            self._identify(event, event.name)
+        elif visit and event.event in ("unknown", "left"):
+            visit.loss, visit.has_ended = visit.loss or event, event.event == "left"
+        elif event.event == "arrived" or event.event == "left":
+            self._announce(event.event, event, event.name)
+
+    def advance(self, sensor: str, time_s: float) -> None:
+        """Call at each frame, and with infinity when the sensor stops."""
+        for track, visit in list(self._visits.items()):
+            if track[0] == sensor and visit.loss and not 0 <= time_s - visit.loss.time_s < RECALL_S:
+                self._leave(track, visit.name)
+
+    def finish(self) -> None:
+        for sensor in {sensor for sensor, _ in self._visits}:
+            self.advance(sensor, math.inf)
+
+    def _identify(self, event: Event, name: str) -> None:
+        own = event.sensor, event.track
+        for track, visit in list(self._visits.items()):
+            if track == own and visit.name != name:
+                visit.loss = visit.loss or event
+                self._leave(track, visit.name)
+            elif track != own and track[0] == event.sensor and visit.name == name and visit.loss:
+                self._leave(track, None)  # they are back, as another track
+        self._visits[own] = _Visit(name)
+        self._announce("identified", event, name)
+
+    def _leave(self, track: tuple[str, int], name: str | None) -> None:
+        visit = self._visits.pop(track)
+        assert visit.loss
+        self._announce("left", visit.loss, name)
+        if not visit.has_ended:
+            self._announce("arrived", visit.loss, None)
 
     def _announce(
         self, kind: Literal["arrived", "identified", "left"], event: Event, name: str | None
@@ -88,7 +130,9 @@ def open_presence(socket: Path, mqtt: MqttTable, group: str | None = None) -> It
         broker = _Broker(mqtt) if mqtt.host else None
         if broker:
             stack.callback(broker.close)
-        yield Presence(local, broker)
+        presence = Presence(local, broker)
+        stack.callback(presence.finish)
+        yield presence
 
 
 @contextmanager

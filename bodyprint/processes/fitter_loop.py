@@ -8,7 +8,7 @@ from bodyprint.core.warm_up import announce_compilation, warm_up_fitter
 from bodyprint.processes.fit_bytes import encode_fit
 from bodyprint.processes.messages import Bodies, End, Fits
 from bodyprint.processes.transport import publisher, subscriber
-from capture.cloud import BodyCloud
+from capture.cloud import BodyCloud, hidden_tracks
 from capture.errors import InputError
 from fitting.fitter import Fitter
 
@@ -41,4 +41,5 @@ def run_fitter(prefix: Path, on_ready: Callable[[], None]) -> None:
                 somebody_at = started_at if found else somebody_at
                 bodies.say_nobody(started_at - somebody_at > _EMPTY_AFTER_S)
                 picture = message.picture and message.picture.worked_on(started_at)
-                fits.send(Fits(message.stamp, found, message.tracks, bodies.malformed, picture))
+                hidden = hidden_tracks(message.tracks, clouds)
+                fits.send(Fits(message.stamp, found, message.tracks, bodies.malformed, picture, hidden))

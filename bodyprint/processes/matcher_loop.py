@@ -11,7 +11,7 @@ from bodyprint.processes.fit_bytes import decode_fit
 from bodyprint.processes.job import Job
 from bodyprint.processes.messages import End, Fits, Malformed, Report, Scene
 from bodyprint.processes.transport import subscriber
-from bodyprint.storage.refit import open_gallery
+from bodyprint.storage.gallery import open_gallery
 from matching.gallery.joined import JoinedGallery
 from matching.matcher import Matcher
 
@@ -36,12 +36,14 @@ class Reporter:
         if isinstance(message, End):
             events += self._tracks.close()
         else:
-            events += self._tracks.update(stamp.time_s, fits, message.tracks)
+            events += self._tracks.update(stamp.time_s, fits, message.tracks, message.hidden)
             events += self._tracks.decide(fits)
             if message.picture:
                 states = [self._tracks.state(fit) for fit in fits]
                 picture = message.picture.worked_on(started_at)
-                scene = Scene(stamp, picture, message.fits, states, message.tracks, time.monotonic())
+                scene = Scene(
+                    stamp, picture, message.fits, states, message.tracks, time.monotonic(), message.hidden
+                )
         malformed += message.malformed
         return Report(stamp, events, malformed, time.monotonic(), isinstance(message, End), scene)
 

@@ -53,6 +53,7 @@ class Scene(msgspec.Struct, frozen=True, array_like=True):
     states: list[TrackState]
     tracks: list[int]
     finished_at: float
+    hidden: list[int] = []
 
 
 class _Message(msgspec.Struct, frozen=True, array_like=True, tag=True):
@@ -76,13 +77,14 @@ class Bodies(_Message, frozen=True):
 
 
 class Fits(_Message, frozen=True):
-    """`malformed` counts the messages that the fitter has refused so far."""
+    """`malformed` counts the messages that the fitter has refused so far. `hidden` tracks had no cloud."""
 
     stamp: Stamp
     fits: list[bytes]
     tracks: list[int]
     malformed: int
     picture: Picture | None = None
+    hidden: list[int] = []
 
 
 class End(_Message, frozen=True):

@@ -13,12 +13,15 @@ from msgspec.structs import replace
 
 from bodyprint.defaults import MAX_ARCHIVE_BYTES
 from bodyprint.storage.encryption import KEY_BYTES, BrokenSeal, seal, unseal
-from bodyprint.storage.refit import open_gallery, remade
+from bodyprint.storage.gallery import open_gallery
 from capture.errors import InputError
 from fitting.body.model import COEFFICIENTS, SKIN_POINTS, load_model
+from matching.enrolment import check_body, check_name
 from matching.evidence import TEMPLATE_SIZE, are_sound
-from matching.gallery.store import Record, clean_name
-from matching.metric.adaptation import update_metric
+from matching.gallery.index import GalleryIndex
+from matching.gallery.records import Record, clean_name
+from matching.gallery.refit import remade
+from matching.metric.scoring import load_metric
 
 type Kind = Literal["ordinary", "login"]
 
@@ -80,16 +83,30 @@ def chosen[Person](people: dict[str, Person], names: Sequence[str]) -> dict[str,
     return {name: people[name] for name in names or people}
 
 
-def restore(gallery: Path | None, data: bytes, passphrase: str, names: Sequence[str]) -> list[Imported]:
-    """Into an ordinary gallery: everybody, or nobody."""
+def restore(
+    gallery: Path | None, data: bytes, passphrase: str, names: Sequence[str], force: bool = False
+) -> list[Imported]:
+    """Into an ordinary gallery, in one transaction."""
     people = chosen(unpack("ordinary", dict[str, list[Record]], data, passphrase), [*map(clean_name, names)])
     current = {
         name: [for_installed_model(name, each) for each in records] for name, records in people.items()
     }
     stored = open_gallery(gallery)
-    added = stored.restore(current)
-    update_metric(stored)
-    return [Imported(name, count) for name, count in added.items()]
+    present, here = stored.names(), GalleryIndex(*stored.templates(), load_metric())
+    skipped = {} if force else {name: objection(here, present, name, current[name]) for name in current}
+    added = stored.restore({name: current[name] for name in current if not skipped.get(name)}, train=True)
+    return [Imported(name, added.get(name, 0), skipped.get(name)) for name in current]
+
+
+def objection(here: GalleryIndex, names: Sequence[str], name: str, records: Sequence[Record]) -> str | None:
+    """Why these may be of another person than the one who has that name here."""
+    try:
+        check_name(name, names)
+        if templates := [each.enrolment().template for each in records if each.template]:
+            check_body(here, name, [templates])
+    except InputError as error:
+        return str(error)
+    return None
 
 
 def for_installed_model(name: str, record: Record) -> Record:
@@ -104,7 +121,10 @@ def for_installed_model(name: str, record: Record) -> Record:
         return replace(record, model_id=model_id, template=None, surface_residuals=None)
     sized = [] if stored.surface_residuals is None else [(stored.surface_residuals, SKIN_POINTS)]
     if record.template is not None:
-        sized += [(stored.template, TEMPLATE_SIZE), *((v.coefficients, COEFFICIENTS) for v in stored.views)]
+        sized += [
+            (stored.template, TEMPLATE_SIZE),
+        ]
+        sized += [(view.coefficients, COEFFICIENTS) for view in stored.views if len(view.coefficients)]
     is_whole = all(len(each) == size and np.isfinite(each).all() for each, size in sized)
     if not (is_whole and are_sound(stored.template.reshape(-1, TEMPLATE_SIZE)).all()):
         raise InputError(f"an enrolment of {name!r} is malformed")

@@ -19,7 +19,7 @@ from bodyprint.processes.messages import Report, Scene
 from bodyprint.processes.statistics import RunStatistics
 from bodyprint.processes.supervisor import Supervisor
 from bodyprint.processes.transport import WAIT_MS
-from bodyprint.storage.refit import open_gallery
+from bodyprint.storage.gallery import open_gallery
 from bodyprint.viewer import process
 from bodyprint.viewer.folder import private_folder, scene_log_path, stored_path, volunteers_path
 from bodyprint.viewer.link import Choice, Link, Settings, Status, Update

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from bodyprint import bundled
 from bodyprint.recogniser import Recogniser
-from matching.gallery.store import Enrolment, Gallery
+from matching.gallery.records import Enrolment
+from matching.gallery.store import Gallery
 
 
 class SamplePeople:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from capture.arrays import F64, Ints
@@ -24,6 +25,7 @@ POOR_FIT = "the body model does not fit this scan well: scan one whole person, w
 INCOMPLETE = "part of the body is missing from this scan: scan the whole person, from all sides"
 _UNSEEN = 0.05  # metres from anything that the scanner saw
 _MOST_UNSEEN_OF_A_PART = 0.5
+_LOOSE, _MOST_LOOSE = 0.025, {"elbow": 0.3, "ankle": 0.12}
 _MOST_LOPSIDED = 0.08  # the normals of a surface that was seen from all sides cancel
 _HALF_QUALITY_AT = 0.1  # of the scan unexplained, plus of the model outside it
 _HALF_QUALITY_ODDNESS = 3.0  # real people have about 1
@@ -88,8 +90,16 @@ def _quality(solution: Solution) -> float:
 def _incomplete(scan: BodyScan, fitted: F64) -> bool:
     """The model would make up what is missing, and it would be measured. Only hands may be out of sight."""
     spread = surface_vertices()[SKIN]
-    unseen = np.isinf(KDTree(scan.vertices[scan.seen]).query(fitted[spread], distance_upper_bound=_UNSEEN)[0])
-    parts = load_model().rig.parts[spread]
-    shares = np.delete(np.bincount(parts, unseen) / np.bincount(parts).clip(1), joints_named("wrist"))
+    gaps = KDTree(scan.vertices[scan.seen]).query(fitted[spread], distance_upper_bound=_UNSEEN)[0]
+    parts, is_sole = load_model().rig.parts[spread], load_model().surface.normals[SKIN, 1] > 0.7
+
+    def share(is_far: NDArray[np.bool_]) -> F64:
+        return np.asarray(np.bincount(parts, is_far & ~is_sole) / np.bincount(parts, ~is_sole).clip(1))
+
+    # The fit hides what is missing: it tucks an arm into the trunk, and shrinks to put its feet at a cut.
+    has_loose_limb = any(
+        share(gaps > _LOOSE)[joints_named(name)].max() > most for name, most in _MOST_LOOSE.items()
+    )
+    shares = np.delete(share(np.isinf(gaps)), joints_named("wrist"))
     lopsidedness = np.linalg.norm(np.average(scan.normals, 0, scan.areas * scan.seen))
-    return bool(shares.max() > _MOST_UNSEEN_OF_A_PART or lopsidedness > _MOST_LOPSIDED)
+    return has_loose_limb or bool(shares.max() > _MOST_UNSEEN_OF_A_PART or lopsidedness > _MOST_LOPSIDED)

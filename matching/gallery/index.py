@@ -53,6 +53,14 @@ class GalleryIndex:
     def score(self, estimate: Estimate, name: str) -> float:
         return self._rank(estimate, np.flatnonzero(self._owners == self._index[name]), 1)[0].score
 
+    def templates_of(self, name: str) -> F32:
+        return np.asarray(self._templates[self._owners == self._index.get(name, -1)], np.float32)
+
+    def likeness(self, name: str, other: str) -> float:
+        """The best score of one person's enrolments as probes of another."""
+        templates = self.templates_of(name)
+        return max(self.score(self.metric.same_outfit.typical_estimate(each), other) for each in templates)
+
     def search(self, estimate: Estimate, top: int, without: str | None = None) -> tuple[Candidate, ...]:
         """The best people first, as if `without` were not enrolled."""
         wanted = max(_SHORTLIST, top * self._most_enrolments)

@@ -8,7 +8,8 @@ import numpy as np
 
 from capture.arrays import F32, F64
 from capture.errors import InputError
-from matching.gallery.store import Gallery, TrainingSet
+from fitting.body.model import COEFFICIENTS
+from matching.gallery.records import TrainingSet
 from matching.metric import learning, triplets
 from matching.metric.scoring import MARGIN, Metric, load_metric
 
@@ -24,15 +25,15 @@ class NothingToLearn(InputError):
     pass
 
 
-def update_metric(gallery: Gallery) -> None:
+def updated_metric(training_set: TrainingSet) -> F64 | None:
     """Folds in whatever is new, as soon as there are two people to tell apart."""
-    if not gallery.is_empty():
-        with suppress(NothingToLearn):
-            gallery.train(lambda training_set: adapt(load_metric(), training_set, online=True))
+    with suppress(NothingToLearn):
+        return adapt(load_metric(), training_set, online=True)
+    return None
 
 
 def adapt_in_turn(shipped: Metric, training_set: TrainingSet, seed: int = 0) -> F64 | None:
-    """What `update_metric` arrives at when each run of one person's views is one enrolment."""
+    """What `updated_metric` arrives at when each run of one person's views is one enrolment."""
     current, learned, end = None, 0, 0
     for _, run in groupby(training_set.people):
         end += len(list(run))
@@ -44,7 +45,8 @@ def adapt_in_turn(shipped: Metric, training_set: TrainingSet, seed: int = 0) -> 
 
 def adapt(shipped: Metric, training_set: TrainingSet, online: bool, seed: int = 0) -> F64:
     """A projection for `Metric.with_projection`: learned afresh, or `online` from the new views."""
-    rng, vectors = np.random.default_rng(seed), _anchored(shipped, training_set.views)
+    views = training_set.views.reshape(-1, COEFFICIENTS)
+    rng, vectors = np.random.default_rng(seed), _anchored(shipped, views)
     chosen = triplets.from_identities(training_set.people, _TRIPLETS, rng, _HARDEST_OF, vectors)
     if not len(chosen):
         raise NothingToLearn("training needs at least two people, and two or more views of one of them")

@@ -6,16 +6,15 @@ simulated ones in the same way, and would all look rare together.
 
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from capture.arrays import F32, F64
 from matching.evidence import Estimate
+from matching.metric.asset import METRIC_PATH
 from matching.metric.scorers import OtherOutfit, SameOutfit
 
-METRIC_PATH = Path(__file__).parents[1] / "assets" / "metric.npz"
 MARGIN = 8.0  # the triplet margin, in whitened squared distance
 
 

@@ -86,7 +86,7 @@ def listening(port, password=None, ca_file=None):
     client.loop_stop()
 
 
-def over_zeromq(path, events):
+def over_zeromq(path, events, until_s=float("inf")):
     with zmq.Context() as context, context.socket(zmq.SUB) as subscriber:
         with open_presence(path, MqttTable()) as presence:
             assert path.stat().st_mode & 0o777 == 0o600
@@ -94,8 +94,11 @@ def over_zeromq(path, events):
             subscriber.connect(f"ipc://{path}")
             while not subscriber.poll(20):
                 presence.publish(Event("arrived", "hello", 0, 0.0))
-            for event in [*events, Event("left", "goodbye", 0, 0.0)]:
+            for event in events:
+                presence.advance(SENSOR, event.time_s)
                 presence.publish(event)
+            presence.advance(SENSOR, until_s)
+            presence.publish(Event("left", "goodbye", 0, 0.0))
             heard = []
             while not heard or heard[-1]["sensor"] != "goodbye":
                 topic, payload = subscriber.recv_multipart()
@@ -114,6 +117,30 @@ def test_a_visit_is_published_without_scores(path):
 def test_a_track_that_loses_its_name_has_left(path):
     heard = over_zeromq(path, [*VISIT[:4], Event("unknown", SENSOR, 4, 1.5), Event("left", SENSOR, 4, 2.0)])
     assert [(each["event"], each["name"]) for each in heard] == [*HEARD, ("arrived", None), ("left", None)]
+
+
+def test_somebody_who_is_hidden_for_a_moment_has_not_left(path):
+    same_track = [Event("unknown", SENSOR, 4, 1.5), Event("identified", SENSOR, 4, 2.5, NAME)]
+    new_track = [
+        Event("left", SENSOR, 4, 3.0, NAME),
+        Event("arrived", SENSOR, 5, 4.0),
+        Event("identified", SENSOR, 5, 4.2, NAME),
+    ]
+    heard = over_zeromq(path, [*VISIT[:4], *same_track, *new_track], until_s=60)
+    assert [(each["track"], each["name"]) for each in heard if each["event"] == "left"] == [(4, None)]
+
+
+def test_a_departure_waits_three_seconds_unless_another_name_takes_the_track(path):
+    assert [over_zeromq(path, VISIT, until_s)[-1]["event"] for until_s in (4.9, 5.1)] == [
+        "identified",
+        "left",
+    ]
+    heard = over_zeromq(path, [*VISIT[:4], Event("identified", SENSOR, 4, 1.5, "Bo")], until_s=1.5)
+    assert [(each["event"], each["name"]) for each in heard] == [
+        *HEARD,
+        ("arrived", None),
+        ("identified", "Bo"),
+    ]
 
 
 def test_a_second_publisher_cannot_take_the_socket(path):

@@ -13,7 +13,8 @@ from bodyprint.storage import archive
 from bodyprint.storage.encryption import BrokenSeal, seal, unseal
 from capture.errors import InputError
 from matching.gallery import database
-from matching.gallery.store import Gallery, Record
+from matching.gallery.records import Record
+from matching.gallery.store import Gallery
 from tests.rigs.kills import Login, enrolment, is_sound, kill_repeatedly
 from tests.rigs.login_rig import ADA, BO
 

@@ -23,7 +23,8 @@ from bodyprint.login.check.gestures import USUAL_GESTURES
 from bodyprint.login.gallery import Account, Consent, LoginGallery, now
 from fitting.body.model import COEFFICIENTS, load_model
 from matching.evidence import TEMPLATE_SIZE
-from matching.gallery.store import Enrolment, Gallery, Record, View
+from matching.gallery.records import Enrolment, Record, View
+from matching.gallery.store import Gallery
 from matching.metric.adaptation import NothingToLearn, adapt
 from matching.metric.scoring import load_metric
 

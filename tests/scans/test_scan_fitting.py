@@ -97,3 +97,12 @@ def test_real_scans_whose_limbs_touch_are_fitted(shared_data, name):
     for label in ("finger", "toe"):
         left, right = (tips_of(fit)[side, label].position_m for side in ("left", "right"))
         assert left[0] > right[0] - 0.02
+
+
+@pytest.mark.parametrize("part", ["arm", "feet"])
+def test_a_real_scan_that_lacks_a_part_is_not_trusted(shared_data, part):
+    scan = read_scan(shared_data / "scans" / "iso" / "tr_reg_iso_080.ply")
+    x, y = (scan.vertices[:, :2] - (np.median(scan.vertices[:, 0]), scan.vertices[:, 1].min())).T
+    is_cut = (x > 0.21) & (y > 0.65) if part == "arm" else y < 0.08
+    kept = scan.faces[~is_cut[scan.faces].any(axis=1)]
+    assert "missing" in fit_scan(cleaned(RawScan(scan.vertices, kept))).hint

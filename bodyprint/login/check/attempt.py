@@ -17,7 +17,8 @@ from fitting import hints
 from fitting.fit import BodyFit
 from fitting.skeleton import POSITION
 from matching.evidence import Evidence, Pool
-from matching.track import Track, continues
+from matching.sighting import continues
+from matching.track import Track
 
 STANCE_S, ENROLMENT_STANCE_S = 1.0, 3.0
 GESTURE_S = 6.0  # for each offer, with the time that it takes to speak

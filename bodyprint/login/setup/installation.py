@@ -14,6 +14,7 @@ from bodyprint.login.setup.pam_stack import Policy, plain_path
 from bodyprint.storage.encryption import KEY_BYTES
 from capture.errors import InputError
 from capture.kinect.usb import MICROSOFT, ORBBEC
+from capture.storage.files import exists
 
 _USER = helper.SERVICE_USER
 _USERS_FILE, _RULES_FILE = "/etc/sysusers.d/bodyprint.conf", "/etc/udev/rules.d/70-bodyprint.rules"
@@ -104,7 +105,13 @@ def install(
     ]
     if not layout.config.exists():
         files.append(Write(layout.config, TEMPLATE.read_bytes()))
-    if not layout.key.exists():
+    if not exists(layout.key):
+        if exists(layout.gallery):
+            raise InputError(
+                f"the key {layout.key} is missing, and nobody in {layout.gallery} can be read without it. "
+                "Put the key back from a backup. Or move that gallery away, install again, and then enrol "
+                "everybody again or use `bodyprint gallery import --login`"
+            )
         files.append(Write(layout.key, secrets.token_bytes(KEY_BYTES), 0o600))
     folders = [Folder(folder) for folder in dict.fromkeys(file.path.parent for file in files)]
     commands = [

@@ -7,10 +7,11 @@ from bodyprint.viewer.folder import stored_path, volunteers_path
 from bodyprint.viewer.graphics.bodyprints import Bodyprints
 from bodyprint.viewer.link import Settings
 from capture.errors import InputError
-from matching.enrolment import make_enrolment
+from matching.enrolment import folded, make_enrolment
 from matching.evidence import Evidence
 from matching.gallery.joined import JoinedGallery
-from matching.gallery.store import Gallery, clean_name
+from matching.gallery.records import clean_name
+from matching.gallery.store import Gallery
 from matching.matcher import Matcher
 
 
@@ -35,7 +36,7 @@ class People:
     def unused(self, name: str) -> str:
         """Two volunteers may share a first name, and must not become one person."""
         name = clean_name(name)
-        if name in self._volunteers or name in self._stored:
+        if folded(name) in map(folded, self._volunteers.names() + self._stored.names()):
             raise InputError("somebody of that name is enrolled already. Choose another, or remove them.")
         return name
 

@@ -161,7 +161,7 @@ class ViewerState:
             volunteer.step(elapsed_s)
             if volunteer.progress < 1:
                 self.volunteer = volunteer
-            elif lookalikes := self.people.enrol(volunteer.name, volunteer.track.evidence):
+            elif lookalikes := self.people.enrol(volunteer.name, volunteer.evidence()):
                 others = ", ".join(lookalikes)
                 self._say(
                     f"Enrolled {volunteer.name}, who looks like {others}. If they are one, remove a name.",

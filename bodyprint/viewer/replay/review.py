@@ -1,34 +1,39 @@
 """A recording's decisions, for the gallery as it is now.
 
-They depend on a track's own frames, in order, and never on where the page has been. When the gallery
-changes they are all made again from the scene log, those nearest to the frame on show first.
+They depend on the frames in order, and never on where the page has been. When the gallery changes they
+are all made again from the scene log, those nearest to the frame on show first.
 """
 
 import time
 from array import array
-from bisect import bisect_left
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import msgspec
 from msgspec.structs import replace
 
-from bodyprint.core.events import TrackState
-from bodyprint.core.tracks import Tracks
+from bodyprint.core.events import Event, TrackState
+from bodyprint.core.tracks import RECALL_S, Tracks
+from bodyprint.processes.fit_bytes import decode_fit
 from bodyprint.processes.messages import Scene
 from bodyprint.viewer.graphics import timeline
-from bodyprint.viewer.graphics.display_frame import fit_of
 from bodyprint.viewer.replay.scene_log import SceneLog
 from matching.matcher import Matcher
 
 
 @dataclass
-class _Track:
-    """The pipeline's states are on the scene log. Only those made again are in `redone`, encoded."""
+class _Episode:
+    """Frames that can be decided on their own, since no earlier track bears on them.
 
+    The pipeline's states are on the scene log. Only those made again are in `redone`, encoded.
+    """
+
+    start: int
+    end: int
     is_redoing: bool
-    frames: array[int] = field(default_factory=lambda: array("i"))
-    spans: list[timeline.Span] = field(default_factory=list)
+    spans: defaultdict[int, list[timeline.Span]] = field(default_factory=lambda: defaultdict(list))
     redone: list[bytes] = field(default_factory=list)
     tracks: Tracks | None = None
 
@@ -36,13 +41,15 @@ class _Track:
 class Review:
     def __init__(self, scene_log: SceneLog, matcher: Matcher) -> None:
         self._scene_log, self._matcher = scene_log, matcher
-        self._tracks: dict[int, _Track] = {}
+        self._episodes: list[_Episode] = []
+        self._frames = defaultdict[int, array[int]](lambda: array("i"))
         self._running: list[int] = []
+        self._busy_s: float | None = None  # when a track last ran, until the last episode is over
         self._is_stale = False
 
     def start_again(self) -> None:
         self._is_stale = True
-        self._tracks = {number: _Track(True, track.frames) for number, track in self._tracks.items()}
+        self._episodes = [_Episode(each.start, each.end, True) for each in self._episodes]
 
     def work(self, playhead: int, budget_s: float) -> None:
         """Takes in the scene log's new frames, then decides, for about that long."""
@@ -51,83 +58,92 @@ class Review:
             self._take(len(self._scene_log) - 1, scene)
             if time.monotonic() > deadline:
                 break
-        for number in sorted(self._behind(), key=lambda number: self._distance(number, playhead)):
-            while self._redo_next(number):
+        behind = [each for each in self._episodes if each.is_redoing and (each.tracks or not each.redone)]
+        for episode in sorted(behind, key=lambda each: max(each.start - playhead, playhead - each.end, 0)):
+            while self._redo_next(episode):
                 if time.monotonic() > deadline:
                     return
 
     def finish(self) -> None:
         """The scene log has no more frames."""
         self._end_all_but([])
+        self._busy_s = None
 
     def states(self, frame: int, scene: Scene) -> list[TrackState]:
-        """Until a frame has been decided again, nobody in it has a name."""
-        return [self._redone(frame, state) for state in scene.states]
+        """Until a frame has been decided for a changed gallery, nobody in it has a name."""
+        if not scene.states:
+            return []
+        episode = self._episodes[bisect_right(self._episodes, frame, key=lambda each: each.start) - 1]
+        if frame - episode.start < len(episode.redone):
+            return _decoded(episode, frame)
+        if not self._is_stale:
+            return scene.states
+        return [TrackState(each.track, "looking", "", [], None, each.coefficients) for each in scene.states]
 
     def frames_of(self, track: int) -> Sequence[int]:
-        return self._tracks[track].frames
+        return self._frames[track]
 
     def is_running(self, track: int) -> bool:
         return track in self._running
 
     def lanes(self) -> list[list[timeline.Span]]:
-        return timeline.lanes([track.spans for track in self._tracks.values()])
+        return timeline.lanes([spans for each in self._episodes for spans in each.spans.values()])
 
     def _take(self, frame: int, scene: Scene) -> None:
         self._end_all_but(scene.tracks)
+        time_s = scene.stamp.time_s
+        if self._busy_s is not None and not scene.tracks and abs(time_s - self._busy_s) > RECALL_S:
+            self._busy_s = None
+        if self._busy_s is None and not scene.states:
+            return
+        if self._busy_s is None:
+            self._episodes.append(_Episode(frame, frame, self._is_stale))
+        episode, self._busy_s = self._episodes[-1], time_s if scene.tracks else self._busy_s
+        episode.end = frame + 1
         for state in scene.states:
-            track = self._tracks.setdefault(state.track, _Track(self._is_stale))
-            track.frames.append(frame)
-            if not track.is_redoing:
-                timeline.extend(track.spans, frame, state)
+            self._frames[state.track].append(frame)
+            if not episode.is_redoing:
+                timeline.extend(episode.spans[state.track], frame, state)
 
     def _end_all_but(self, running: list[int]) -> None:
         """A track that ends undecided is gone through again, for the verdict that it gets as it leaves."""
-        for number in set(self._running).intersection(self._tracks).difference(running):
-            track = self._tracks[number]
-            if not (track.is_redoing or any(span.state in ("named", "unknown") for span in track.spans)):
-                self._tracks[number] = _Track(True, track.frames)
+        for number in set(self._running).intersection(self._frames).difference(running):
+            last = self._episodes[-1]
+            if not (
+                last.is_redoing or any(span.state in ("named", "unknown") for span in last.spans[number])
+            ):
+                self._episodes[-1] = _Episode(last.start, last.end, True)
         self._running = running
 
-    def _behind(self) -> list[int]:
-        tracks = self._tracks.items()
-        return [number for number, track in tracks if track.is_redoing and (track.tracks or not track.redone)]
-
-    def _distance(self, number: int, playhead: int) -> int:
-        frames = self._tracks[number].frames
-        return max(frames[0] - playhead, playhead - frames[-1], 0)
-
-    def _redo_next(self, number: int) -> bool:
-        track = self._tracks[number]
-        if len(track.redone) == len(track.frames):
-            if track.tracks and not self.is_running(number):
-                _conclude(track, track.tracks)
+    def _redo_next(self, episode: _Episode) -> bool:
+        frame, tracks = episode.start + len(episode.redone), episode.tracks or Tracks("", self._matcher)
+        if frame == episode.end:
+            if episode is not self._episodes[-1] or self._busy_s is None:
+                episode.tracks = None
+                self._conclude(episode, tracks.close())
             return False
-        frame, track.tracks = track.frames[len(track.redone)], track.tracks or Tracks("", self._matcher)
-        fit = fit_of(self._scene_log[frame], number)
-        assert fit
-        track.tracks.update(fit.cloud.time_s, [fit], [number])
-        track.tracks.decide([fit])
-        state = track.tracks.state(fit)
-        track.redone.append(msgspec.msgpack.encode(state))
-        timeline.extend(track.spans, frame, state)
+        scene, episode.tracks = self._scene_log[frame], tracks
+        fits = [decode_fit(data) for data in scene.fits]
+        self._conclude(episode, tracks.update(scene.stamp.time_s, fits, scene.tracks, scene.hidden))
+        tracks.decide(fits)
+        states = [tracks.state(fit) for fit in fits]
+        episode.redone.append(msgspec.msgpack.encode(states))
+        for state in states:
+            timeline.extend(episode.spans[state.track], frame, state)
         return True
 
-    def _redone(self, frame: int, original: TrackState) -> TrackState:
-        track = self._tracks[original.track]
-        if not track.is_redoing:
-            return original
-        if (position := bisect_left(track.frames, frame)) < len(track.redone):
-            return msgspec.msgpack.decode(track.redone[position], type=TrackState)
-        return TrackState(original.track, "looking", "", [], None, original.coefficients)
+    def _conclude(self, episode: _Episode, endings: list[Event]) -> None:
+        """Puts a verdict that came only as a track ended on its last frame."""
+        for event in endings:
+            if event.event in ("identified", "unknown"):
+                frame = self._frames[event.track][-1]
+                states = {each.track: each for each in _decoded(episode, frame)}
+                last = states[event.track] = replace(
+                    states[event.track], state="named" if event.name else "unknown", text=event.name or ""
+                )
+                episode.redone[frame - episode.start] = msgspec.msgpack.encode(list(states.values()))
+                episode.spans[event.track].append(timeline.Span(frame, frame, last.state, last.text))
 
 
-def _conclude(track: _Track, tracks: Tracks) -> None:
-    """Puts a verdict that came only as the track ended on its last frame, and lets go of the evidence."""
-    track.tracks = None
-    for event in tracks.close():
-        if event.event in ("identified", "unknown"):
-            last = msgspec.msgpack.decode(track.redone[-1], type=TrackState)
-            last = replace(last, state="named" if event.name else "unknown", text=event.name or "")
-            track.redone[-1] = msgspec.msgpack.encode(last)
-            track.spans.append(timeline.Span(track.frames[-1], track.frames[-1], last.state, last.text))
+def _decoded(episode: _Episode, frame: int) -> list[TrackState]:
+    return msgspec.msgpack.decode(episode.redone[frame - episode.start], type=list[TrackState])
