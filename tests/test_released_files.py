@@ -1,6 +1,7 @@
 """What earlier releases stored must open whole. released/README.md says what the files hold."""
 
 import hashlib
+import resource
 import shutil
 from pathlib import Path
 
@@ -64,3 +65,14 @@ def test_a_login_gallery_its_export_and_its_log_open(released):
         "enroll",
         "export",
     ]
+
+
+def test_a_gallery_that_cannot_be_written_is_read_as_it_is(released):
+    before, limits = (released / "gallery.db").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))  # root ignores a file's mode
+    try:
+        names, templates = Gallery(released / "gallery.db").templates()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert names == ["sim-a", "sim-b", "sim-b"] and len(templates) == 3
+    assert (released / "gallery.db").read_bytes() == before

@@ -78,6 +78,7 @@ def test_other_users_see_only_themselves_and_administer_nothing(office):
         protocol.Enroll(BO, "mine"),
         protocol.Renew(BO, "mine"),
         protocol.Gestures(BO, USUAL_GESTURES),
+        protocol.List(ADA),
         protocol.Remove(ADA),
         protocol.Reset(BO),
         protocol.Report(1),
@@ -201,7 +202,7 @@ def test_enrolling_needs_an_account_consent_and_a_live_person(office):
     assert office.layout.gallery.read_bytes() == before
 
     office.stage("bo", seed=5)
-    [added] = office.run("login", "enroll", ADA, "--json").lines
+    [added] = office.run("login", "enroll", ADA, "--force", "--json").lines
     assert added["outfits"] == 2 and added["lookalikes"] == [BO]
     _, ada = office.run("login", "status", "--json").lines[0]["accounts"]
     assert ada["consent"] == "form 0" and ada["consent_expires"] > str((now() + timedelta(360)).date())
