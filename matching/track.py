@@ -31,6 +31,7 @@ class Track:
         self._earlier, self._has_rival = list(earlier), has_rival
         self._provisional: Sighting | None = None
         self._time_s, self._was_hidden = 0.0, False
+        self._unchecked_since_s: float | None = None  # the first frame that showed it after its last fit
         self._start(Sighting())
 
     @property
@@ -49,11 +50,13 @@ class Track:
 
     def hide(self) -> None:
         """For a frame that showed nothing of the body."""
-        self._was_hidden = True
+        self._was_hidden, self._unchecked_since_s = True, None
 
     def see(self, time_s: float) -> None:
         """For a frame that showed something of it, whether or not that could be fitted."""
         self._time_s = time_s
+        if self._unchecked_since_s is None:
+            self._unchecked_since_s = time_s
         if self._was_hidden:
             self._was_hidden = False
             self._break(Sighting(), OUT_OF_SIGHT, provisional=True)
@@ -62,7 +65,7 @@ class Track:
         self.see(fit.cloud.time_s)
         if self.sighting.jumps_to(fit):
             self._break(Sighting(), OTHER_BODY, provisional=True)
-        sighting = self.sighting
+        sighting, self._unchecked_since_s = self.sighting, None
         sighting.add(fit)
         if window := sighting.full_window():
             name = sighting.name if window.pose_penalty <= AT_EASE else None
@@ -89,7 +92,8 @@ class Track:
 
     def _start(self, sighting: Sighting) -> None:
         self.sighting, self._decision, self._frames_at_ease = sighting, SequentialDecision(), 0
-        self._started_s = self._time_s if self._earlier or self._provisional else -math.inf
+        since_s = self._time_s if self._unchecked_since_s is None else self._unchecked_since_s
+        self._started_s = since_s if self._earlier or self._provisional else -math.inf
 
     def _is_new(self) -> bool:
         return abs(self._time_s - self._started_s) < _PROVISIONAL_S

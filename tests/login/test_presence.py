@@ -115,7 +115,7 @@ def test_a_visit_is_published_without_scores(path):
 
 
 def test_a_track_that_loses_its_name_has_left(path):
-    heard = over_zeromq(path, [*VISIT[:4], Event("unknown", SENSOR, 4, 1.5), Event("left", SENSOR, 4, 2.0)])
+    heard = over_zeromq(path, [*VISIT[:4], Event("unknown", SENSOR, 4, 1.5), Event("left", SENSOR, 4, 9.0)])
     assert [(each["event"], each["name"]) for each in heard] == [*HEARD, ("arrived", None), ("left", None)]
 
 
@@ -167,7 +167,7 @@ def test_mqtt_gets_the_visit_and_text_stays_text(path, port, tmp_path):
         with open_presence(path, settings) as presence:
             for event in VISIT:
                 presence.publish(event)
-            messages = [hear() for _ in HEARD]
+        messages = [hear() for _ in HEARD]  # the last was held back until the end
         assert [each.topic for each in messages] == [f"bodyprint/desk%2F%231%2B/{kind}" for kind, _ in HEARD]
         assert [json.loads(each.payload)["name"] for each in messages] == [name for _, name in HEARD]
 
