@@ -20,7 +20,7 @@ from matching.sighting import Sighting
 from matching.verdict import NOBODY
 
 _PASSING_FRAMES = 30
-_OWN_BODY_RATE = 0.02  # lenient, because a new outfit must get in
+_OWN_BODY_RATE = 0.01  # lenient, because a new outfit must get in
 _SURE_RATE, _RIVAL_LEAD = 1e-5, 1.0  # one who is surely the name's may have a second name
 _LEAST_QUALITY = 0.5
 _FORCE = "If it is them, add --force."
