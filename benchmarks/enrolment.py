@@ -19,8 +19,8 @@ from matching.enrolment import check_body
 from matching.evidence import Evidence
 from matching.gallery.index import GalleryIndex
 from matching.metric.scoring import load_metric
-from tests.rigs.real_people import SETS, clips_of
 from training.paths import BUILD
+from training.real_people import SETS, clips_of
 
 _SIMULATED, _OFFICE = 400, 20
 

@@ -22,7 +22,7 @@ from matching.gallery.store import Gallery
 from matching.matcher import Matcher
 from matching.sighting import AT_EASE
 from tests.rigs import splices
-from tests.rigs.real_people import SETS, Clips, clips_of
+from training.real_people import SETS, Clips, clips_of
 
 WAYS: tuple[Way, ...] = (0, 3, 10, "doorway", "edge")
 _HIDINGS: tuple[tuple[Way, bool], ...] = (3, True), (10, True), (10, False), (25, False), ("doorway", False)

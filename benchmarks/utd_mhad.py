@@ -7,34 +7,25 @@ Designs were chosen on the even-numbered probe actions, so the odd ones are repo
 import argparse
 from pathlib import Path
 
-from joblib import Parallel, delayed
-
 from bodyprint.defaults import STRANGER_RATE
 from bodyprint.evaluation.manifest import read_manifest
-from bodyprint.evaluation.readings import Frames, read_entry
+from bodyprint.evaluation.readings import Frames
 from bodyprint.evaluation.scores import Row, chosen_metric, score
-from capture.sources import SourceOptions
-from capture.zone import DEFAULT_ZONE
-from training.paths import ROOT
+from training.real_people import DATA, action, read_entries
 
-FOLDER = ROOT.parent / "shared" / "data" / "utd-mhad"
+FOLDER = DATA / "utd-mhad"
 
 
 def read_rows(folder: Path, frames: Frames) -> list[Row]:
-    entries, cache = read_manifest(folder / "manifest.csv"), ROOT / "build" / "utd-mhad"
-    jobs = (delayed(read_entry)(entry, frames, SourceOptions(), DEFAULT_ZONE, cache) for entry in entries)
-    return list(zip(entries, Parallel(n_jobs=-1)(jobs), strict=True))
-
-
-def action(row: Row) -> int:
-    return int(row[0].source.name[1:].partition("_")[0])
+    entries = read_manifest(folder / "manifest.csv")
+    return list(zip(entries, read_entries(entries, frames), strict=True))
 
 
 def closed_set(frames: str, rows: list[Row]) -> None:
     for kind in ("online", "batch", "shipped"):
         metric, cells = chosen_metric(rows, kind, seed=0), []
         for name, parities in (("all", (0, 1)), ("even", (0,)), ("odd", (1,))):
-            chosen = [row for row in rows if row[0].role == "enroll" or action(row) % 2 in parities]
+            chosen = [row for row in rows if row[0].role == "enroll" or action(row[0].source) % 2 in parities]
             figures = score(chosen, metric, STRANGER_RATE, seed=0).figures
             cells.append(f"{name} {figures['rank_1'].value:.3f} / {figures['eer'].value:.3f}")
         print(f"{frames:6} {kind:7} rank-1 / EER: {', '.join(cells)}")

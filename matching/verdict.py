@@ -31,7 +31,7 @@ def identify(
         return Decision("retry", None, NOBODY)
     if not gallery_index.people:
         return Decision("unknown", None, "nobody is enrolled")
-    threshold = gallery_index.metric.threshold(stranger_rate / len(gallery_index.people))
+    threshold = gallery_index.metric.naming_threshold(stranger_rate / len(gallery_index.people), estimate)
     return judge(estimate, gallery_index.search(estimate, max(top, 2)), threshold, top)
 
 
@@ -41,12 +41,12 @@ def verify(
     if estimate is None:
         return Decision("retry", None, NOBODY)
     claimed, metric = Candidate(name, gallery_index.score(estimate, name)), gallery_index.metric
-    decision = judge(estimate, (claimed,), metric.threshold(stranger_rate), 1)
-    sure = metric.threshold(stranger_rate * _ONE_PERSON_SHARE)
-    if decision.name and claimed.score < sure:
+    decision = judge(estimate, (claimed,), metric.naming_threshold(stranger_rate, estimate), 1)
+    sure_rate = stranger_rate * _ONE_PERSON_SHARE
+    if decision.name and claimed.score < metric.naming_threshold(sure_rate, estimate):
         for rival in gallery_index.search(estimate, 3, without=name):
             leads = rival.score - claimed.score >= _LEAD_OVER_CLAIM
-            if leads and gallery_index.likeness(name, rival.name) < sure:
+            if leads and gallery_index.likeness(name, rival.name) < metric.threshold(sure_rate):
                 return replace(decision, decision="unknown", name=None, reason=MORE_LIKE_ANOTHER)
     return decision
 

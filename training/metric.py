@@ -16,6 +16,7 @@ from matching.metric import learning
 from matching.metric.scorers import UNCERTAINTY_SHARE, OtherOutfit, SameOutfit
 from matching.metric.scoring import MARGIN, Metric
 from training.metric_fits import DayFits, PersonFits, metric_fits
+from training.quantile_regression import quantile_regression
 
 SEED = 40
 _RATES = np.geomspace(3e-4, 0.5, 24)  # the lowest rests on about fifty comparisons
@@ -142,12 +143,7 @@ def _tail_weights(scorer: SameOutfit | OtherOutfit, group: list[Trials]) -> F64:
     tables = [np.array([scorer.features(probe, each.templates) for probe in each.probes]) for each in group]
     features = np.concatenate([table[~each.genuine()] for table, each in zip(tables, group, strict=True)])
     distances, context = features[:, 0], features[:, 1:]
-    # Quantile regression: how near the nearest strangers come, for each kind of probe.
-    shift = np.linalg.lstsq(context, distances)[0]
-    for _ in range(100):
-        misses = distances - context @ shift
-        weights = np.where(misses < 0, 1 - _TAIL, _TAIL) / np.maximum(np.abs(misses), 1e-3)
-        shift = np.linalg.solve(context.T * weights @ context, context.T @ (weights * distances))
+    shift = quantile_regression(context, distances, _TAIL)  # how near strangers come, for each kind of probe
     misses = distances - context @ shift
     slope = -1 / misses[misses < 0].mean()  # of an exponential tail
     return np.append(-slope, slope * shift - (np.log(_TAIL), 0, 0))

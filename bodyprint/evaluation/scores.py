@@ -87,7 +87,9 @@ def score(rows: list[Row], metric: Metric, stranger_rate: float, seed: int) -> E
         [
             estimate is not None
             and bool(others := gallery_index.search(estimate, len(gallery_index.people), without=person))
-            and verdict.judge(estimate, others, metric.threshold(stranger_rate / len(others)), 1).name
+            and verdict.judge(
+                estimate, others, metric.naming_threshold(stranger_rate / len(others), estimate), 1
+            ).name
             is not None
             for estimate, person in zip(estimates, truth, strict=True)
         ]

@@ -13,6 +13,7 @@ import numpy as np
 from capture.arrays import F32, F64
 from matching.evidence import Estimate
 from matching.metric.asset import METRIC_PATH
+from matching.metric.calibration import Calibration, load_calibration
 from matching.metric.scorers import OtherOutfit, SameOutfit
 
 MARGIN = 8.0  # the triplet margin, in whitened squared distance
@@ -31,6 +32,7 @@ class Metric:
     thresholds: F64
     log_rates: F64
     strangers: F32
+    calibration: Calibration | None = None  # in place of the shipped one
 
     def scores(self, estimate: Estimate, templates: F32 | F64) -> F64:
         """Against each enrolled template."""
@@ -41,10 +43,14 @@ class Metric:
         return [scorer.features(estimate, templates) @ scorer.weights for scorer in scorers]
 
     def threshold(self, rate: float) -> float:
-        """The score that one stranger reaches against one person with that chance."""
+        """The score that one simulated stranger reaches against one person with that chance."""
         log_rate = np.log(rate)
         beyond_table = max(0.0, self.log_rates[0] - log_rate)
         return float(np.interp(log_rate, self.log_rates, self.thresholds) + beyond_table)
+
+    def naming_threshold(self, rate: float, estimate: Estimate) -> float:
+        """The stricter of what simulated and real strangers reach, with a probe like this."""
+        return max(self.threshold(rate), (self.calibration or load_calibration()).threshold(rate, estimate))
 
     def with_projection(self, projection: F32 | F64 | None) -> Metric:
         if projection is None:
