@@ -24,7 +24,7 @@ from training.real_people import SETS, clips_of
 
 _SIMULATED, _OFFICE = 400, 20
 
-type People = dict[str, list[F32]]
+People = dict[str, list[F32]]
 
 
 def template_of(clip: Path) -> F32 | None:

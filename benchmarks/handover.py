@@ -28,8 +28,8 @@ WAYS: tuple[Way, ...] = (0, 3, 10, "doorway", "edge")
 _HIDINGS: tuple[tuple[Way, bool], ...] = (3, True), (10, True), (10, False), (25, False), ("doorway", False)
 _ALLOWED_S, _BACK_WITHIN_S = 0.75, 0.5
 
-type Way = int | str
-type Named = list[tuple[float, set[str], bool]]
+Way = int | str
+Named = list[tuple[float, set[str], bool]]
 """For each frame: its time, the names on the bodies in view, and whether it was a good view."""
 
 

@@ -42,7 +42,7 @@ from training.simulator.visits import Day
 SEED = 61
 _OFFICE, _OUTFITS, _ENROLMENT_TRIES, _FRAME_STEP = 25, 3, 3, 3
 _OTHER_SCENES = ("colleague passes", "colleague crosses", "cannot use arms", "two people", *SPOOFS)
-type Result = Estimate | str  # the evidence, or why there is none
+Result = Estimate | str  # the evidence, or why there is none
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,8 @@ _FRAMES = range(0, 60, 6)
 _BATCH = 20
 _GALLERIES = {1: 60, 20: 16, 150: 6}  # how many are drawn of each size
 _LINGERERS = 1200
-type Enrolled = tuple[F64, F32, F32]  # a template, its views and its surface residuals
-type Visits = list[list[BodyFit]]  # enrolment, a visit on the same day, and one on another
+Enrolled = tuple[F64, F32, F32]  # a template, its views and its surface residuals
+Visits = list[list[BodyFit]]  # enrolment, a visit on the same day, and one on another
 
 
 def film(first: int, variation: float, model_id: str, bodies: list[Body]) -> list[Visits]:

@@ -64,3 +64,10 @@ def test_the_api_page_lists_what_is_public_and_all_of_it_exists():
     public = {module: set(names) for module, *names in rows}
     assert public["bodyprint"] == {*import_module("bodyprint").__all__, "__version__"}
     assert all(hasattr(import_module(module), name) for module, names in public.items() for name in names)
+
+
+def test_scripts_that_share_out_work_can_be_pickled():
+    """Annotations travel with a function, and a worker cannot import a `type` alias from `__main__`."""
+    scripts = [path for folder in ("benchmarks", "training") for path in (ROOT / folder).glob("*.py")]
+    texts = {path.name: text for path in scripts if "__main__" in (text := path.read_text())}
+    assert [name for name, text in texts.items() if "delayed(" in text and "\ntype " in text] == []

@@ -131,7 +131,7 @@ def test_every_file_with_a_body_in_it_is_private(cli, people, tmp_path):
     rows = [
         f"{source},{name},{use}" for name, source in people.items() for use in ("enroll,0,1", "probe,2,3")
     ]
-    (tmp_path / "manifest.csv").write_text("\n".join(["source,person,role,start,end", *rows]))
+    (tmp_path / "manifest.csv").write_text("\n".join(["source,person,role,start_s,end_s", *rows]))
     source = people["sim-a"], "--end", 0.3
     for command in (
         ("evaluate", tmp_path / "manifest.csv", "--out", out),

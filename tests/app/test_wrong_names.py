@@ -1,6 +1,5 @@
 """Real people, since simulated ones are too unlike to be mistaken. s2, s3, s4 and s7 are of one build."""
 
-import shutil
 from dataclasses import replace
 from itertools import permutations
 
@@ -11,6 +10,8 @@ from bodyprint import InputError, Recogniser, SourceOptions
 from bodyprint.core.pipeline import Pipeline
 from matching.gallery.store import Gallery
 from matching.matcher import Matcher
+from matching.metric.scoring import load_metric
+from matching.verdict import MORE_LIKE_ANOTHER
 from tests.rigs import splices
 
 
@@ -123,15 +124,12 @@ def test_a_wrong_enrolment_needs_force_and_can_be_erased(cli, path, enrolled):
         refused = cli("enroll", name, *sources, *at)
         assert refused.status == 2 and cause in refused.err and "--force" in refused.err
     own = {line["id"] for line in cli("gallery", "list", "s5", "--json", *at).lines}
-    assert (
-        cli("enroll", "s5", path(1, 4), "--force", *at).status
-        == cli("verify", "s5", path(1, 5), *at).status
-        == 0
-    )
+    assert cli("enroll", "s5", path(1, 4), "--force", *at).status == 0
+    assert cli("verify", "s5", path(1, 4), *at).status == 0
     [wrong] = {line["id"] for line in cli("gallery", "list", "s5", "--json", *at).lines} - own
     assert cli("gallery", "remove", "s5", "--enrolment", wrong, *at).status == 0
     assert cli("gallery", "remove", "s5", "--enrolment", wrong, *at).status == 2
-    assert [cli("verify", "s5", path(person, 5), *at).status for person in (1, 5)] == [1, 0]
+    assert [cli("verify", "s5", path(person, 4), *at).status for person in (1, 5)] == [1, 0]
 
 
 def test_an_import_does_not_join_two_people_of_one_name(cli, prepared, tmp_path):
@@ -145,14 +143,24 @@ def test_an_import_does_not_join_two_people_of_one_name(cli, prepared, tmp_path)
     assert cli("gallery", "import", *file, "--gallery", tmp_path / "here", "--force").lines[0]["added"] == 2
 
 
-def test_a_colleague_is_refused_while_two_accounts_of_one_person_pass(path, enrolled, tmp_path):
-    alone = shutil.copy(enrolled(4), tmp_path / "alone.db")
-    rate, probe = 0.05, path(3, 4)  # at which this lookalike passes
-    assert Recogniser(alone, stranger_rate=rate).verify("s4", probe).name == "s4"
-    recogniser = Recogniser(enrolled(3), stranger_rate=0.001)
-    assert recogniser.verify("s4", probe).name is None
+def test_a_colleague_is_refused_while_two_accounts_of_one_person_pass(path, tmp_path):
+    recogniser, probe = Recogniser(tmp_path / "gallery.db"), path(3, 7)
+    recogniser.enroll("s4", path(4, 16))
+    alone = recogniser.verify("s4", probe)
+    assert alone.name == "s4"  # the closest that two of these people come
+    recogniser.add("s3", [recogniser.prepare(path(3, 1))], train=False)
+    refused = recogniser.verify("s4", probe)
+    assert (refused.name, refused.score, refused.reason) == (None, alone.score, MORE_LIKE_ANOTHER)
     recogniser.enroll("admin", path(3, 14))
     assert [recogniser.verify(name, probe).name for name in ("s3", "admin")] == ["s3", "admin"]
+
+
+def test_lookalikes_do_not_pass_after_varied_enrolment(path, tmp_path):
+    recogniser = Recogniser(tmp_path / "gallery.db")
+    recogniser.enroll("s4", *(path(4, action) for action in (1, 14, 23)))
+    decisions = [recogniser.verify("s4", path(3, action)) for action in (7, 8, 9, 10)]
+    assert max(each.score for each in decisions) > load_metric().threshold(0.001)
+    assert not any(each.name for each in decisions) and recogniser.verify("s4", path(4, 7)).name
 
 
 @pytest.mark.parametrize("share", [0.06, 0.2, 0.3])

@@ -4,17 +4,21 @@ from itertools import groupby
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from capture.errors import InputError
 from fitting.fitter import Fitter
 from matching import verdict
 from matching.decision import Candidate
 from matching.enrolment import make_enrolment
-from matching.evidence import VARIANCES, Evidence
+from matching.evidence import VARIANCES, Estimate, Evidence
 from matching.gallery.index import GalleryIndex
 from matching.gallery.store import Gallery
 from matching.matcher import Matcher
 from matching.metric.adaptation import adapt, nearest_strangers
+from matching.metric.asset import metric_id
+from matching.metric.calibration import load_calibration
 from matching.metric.scoring import load_metric
 from matching.track import Track
 from training.simulator.stage import Cut
@@ -192,3 +196,14 @@ def test_online_training_is_told_what_is_new(gallery, visit):
     gallery.add("new", [make_enrolment(Evidence(visit(5, 0)))])
     after = gallery.train(lambda training_set: adapt(load_metric(), training_set, online=True))
     assert after.learned == len(before.people) and set(after.people[after.learned :]) == {"new"}
+
+
+def test_the_calibration_is_of_the_shipped_metric():
+    assert load_calibration().metric == metric_id().hex(), "run training.calibration"
+
+
+@given(st.floats(1e-12, 0.9), st.floats(0.01, 1), st.floats(0, 3), st.floats(1, 1000))
+def test_a_lower_rate_never_lowers_the_threshold(rate, share, pose_penalty, frames):
+    metric, probe = load_metric(), Estimate(np.empty(0), np.empty(0), pose_penalty, frames)
+    strict, lenient = (metric.naming_threshold(each, probe) for each in (rate * share, rate))
+    assert strict >= lenient >= metric.threshold(rate)

@@ -216,7 +216,7 @@ def test_a_track_that_passes_to_another_body_loses_its_name(scenes, gallery):
         tracks.update(number / 10, [fit], [1])
         tracks.decide([fit])
         captions.append(DisplayBody(fit, tracks.state(fit)).caption)
-    assert [caption for caption, _ in groupby(captions)] == ["looking…", "sim-b", "sim-a"]
+    assert [caption for caption, _ in groupby(captions)] == ["looking…", "sim-b", "unknown", "sim-a"]
     assert "sim-b" not in captions[KNOWN + 7 :]
 
 
