@@ -129,7 +129,7 @@ def test_a_crash_is_not_a_refusal(cli, gallery, people, monkeypatch):
 def test_every_file_with_a_body_in_it_is_private(cli, people, tmp_path):
     (out := tmp_path / "out").mkdir(0o755)
     rows = [
-        f"{source},{name},{use}" for name, source in people.items() for use in ("enroll,0,1", "probe,2,3")
+        f"{source},{name},{use}" for name, source in people.items() for use in ("enroll,0,0.5", "probe,0.5,1")
     ]
     (tmp_path / "manifest.csv").write_text("\n".join(["source,person,role,start_s,end_s", *rows]))
     source = people["sim-a"], "--end", 0.3
