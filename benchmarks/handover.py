@@ -104,7 +104,9 @@ def report(clips: Clips, probe: int, folder: Path) -> None:
         enrolments = [Recogniser(everybody).prepare(each) for each in own[:3]]
         for gallery in (everybody, folder / f"{name}.db"):
             Recogniser(gallery).add(name, enrolments, force=True)
-    pairs = [(a, clips[a][probe], clips[b][probe + 1]) for a, b in permutations(people, 2)]
+    # Somebody who gets no name can pass none on, so each starts with a clip in which they do.
+    named = {a: next(c for c in own[probe:] if keeps_name(a, c, everybody)) for a, own in clips.items()}
+    pairs = [(a, named[a], clips[b][probe + 1]) for a, b in permutations(people, 2)]
     for way in WAYS:
         results = run(
             delayed(passed_on_s)(*pair, way, [everybody, folder / f"{pair[0]}.db"]) for pair in pairs

@@ -15,9 +15,10 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.utd_mhad import FOLDER, read_rows
 from bodyprint.defaults import STRANGER_RATE
+from bodyprint.evaluation.figures import figures_of
 from bodyprint.evaluation.manifest import Entry
 from bodyprint.evaluation.readings import reading_of
-from bodyprint.evaluation.scores import Row, chosen_metric, score
+from bodyprint.evaluation.trials import Row, chosen_metric, run_trials
 from fitting.body.anthropometry import measure_body
 from fitting.body.measurements import measure_mm
 from fitting.body.model import SHAPE_SIZE
@@ -62,7 +63,9 @@ def one_group(number: int, bodies: dict[int, Body]) -> dict[str, tuple[float, fl
     results = {}
     for frames, found in rows.items():
         usable = [row for row in found if row[0].role == "probe" or (row[1] and not row[1].estimate.hint)]
-        figures = score(usable, chosen_metric(usable, "online", SEED), STRANGER_RATE, SEED).figures
+        figures = figures_of(
+            run_trials(usable, chosen_metric(usable, "online", SEED), STRANGER_RATE), SEED
+        ).figures
         results[frames] = figures["rank_1"].value, figures["eer"].value
     return results
 

@@ -8,9 +8,10 @@ import argparse
 from pathlib import Path
 
 from bodyprint.defaults import STRANGER_RATE
+from bodyprint.evaluation.figures import figures_of
 from bodyprint.evaluation.manifest import read_manifest
 from bodyprint.evaluation.readings import Frames
-from bodyprint.evaluation.scores import Row, chosen_metric, score
+from bodyprint.evaluation.trials import Row, chosen_metric, run_trials
 from training.real_people import DATA, action, read_entries
 
 FOLDER = DATA / "utd-mhad"
@@ -26,7 +27,7 @@ def closed_set(frames: str, rows: list[Row]) -> None:
         metric, cells = chosen_metric(rows, kind, seed=0), []
         for name, parities in (("all", (0, 1)), ("even", (0,)), ("odd", (1,))):
             chosen = [row for row in rows if row[0].role == "enroll" or action(row[0].source) % 2 in parities]
-            figures = score(chosen, metric, STRANGER_RATE, seed=0).figures
+            figures = figures_of(run_trials(chosen, metric, STRANGER_RATE), seed=0).figures
             cells.append(f"{name} {figures['rank_1'].value:.3f} / {figures['eer'].value:.3f}")
         print(f"{frames:6} {kind:7} rank-1 / EER: {', '.join(cells)}")
 
@@ -36,7 +37,7 @@ def open_set(frames: str, rows: list[Row], size: int, rate: float = STRANGER_RAT
     people, outcomes = sorted({entry.person for entry, _ in rows}), []
     for enrolled in (people[first : first + size] for first in range(0, len(people), size)):
         chosen = [row for row in rows if row[0].role == "probe" or row[0].person in enrolled]
-        found = score(chosen, chosen_metric(chosen, "online", seed=0), rate, seed=0)
+        found = run_trials(chosen, chosen_metric(chosen, "online", seed=0), rate)
         pairs = zip(found.probes, found.decisions, strict=True)
         outcomes += [
             (entry.person if entry.person in enrolled else None, said.name) for (entry, _), said in pairs

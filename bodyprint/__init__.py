@@ -3,11 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from bodyprint.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from bodyprint.core.description import BodyDescription
     from bodyprint.core.events import Event, Summary
     from bodyprint.core.scans import analyse_scan
     from bodyprint.errors import ProcessError
+    from bodyprint.evaluation.study import Protocol, evaluate
     from bodyprint.recogniser import Enrolled, Recogniser
     from capture.errors import InputError, SensorError
     from capture.sources import SourceOptions
@@ -16,8 +19,6 @@ if TYPE_CHECKING:
     from fitting.scans.landmarks import Landmark
     from matching.decision import Candidate, Decision
     from matching.gallery.records import EnrolmentSummary, Person
-
-__version__ = "0.2.0"
 
 __all__ = [
     "BodyDescription",
@@ -30,6 +31,7 @@ __all__ = [
     "Landmark",
     "Person",
     "ProcessError",
+    "Protocol",
     "Recogniser",
     "ScanFit",
     "SensorError",
@@ -37,6 +39,7 @@ __all__ = [
     "Summary",
     "Zone",
     "analyse_scan",
+    "evaluate",
 ]
 
 # Imported on first use, so that the command line starts without numpy and numba.
@@ -51,6 +54,7 @@ _MODULES = {
     "Landmark": "fitting.scans.landmarks",
     "Person": "matching.gallery.records",
     "ProcessError": "bodyprint.errors",
+    "Protocol": "bodyprint.evaluation.study",
     "Recogniser": "bodyprint.recogniser",
     "ScanFit": "fitting.scans.fit",
     "SensorError": "capture.errors",
@@ -58,6 +62,7 @@ _MODULES = {
     "Summary": "bodyprint.core.events",
     "Zone": "capture.zone",
     "analyse_scan": "bodyprint.core.scans",
+    "evaluate": "bodyprint.evaluation.study",
 }
 
 if not TYPE_CHECKING:  # or a misspelt name would pass type checking

@@ -19,3 +19,6 @@ def gallery_path(chosen: Path | str | None) -> Path:
     if chosen is None:
         return platformdirs.user_data_path("bodyprint", appauthor=False) / "gallery.db"
     return Path(os.path.expanduser(chosen))  # noqa: PTH111 (Path's own raises at a name such as ~old.db)
+
+
+FALSE_MATCH_RATES = (0.01, 0.001)  # at which an evaluation gives one-to-one errors

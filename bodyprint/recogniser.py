@@ -19,6 +19,7 @@ from capture.errors import InputError
 from capture.sources import Source, SourceOptions, is_live, is_scan
 from capture.sources.base import reading
 from capture.zone import DEFAULT_ZONE, Zone
+from fitting.fit import BodyFit
 from matching.decision import Decision
 from matching.enrolment import check_name, gallery_rows
 from matching.evidence import Evidence
@@ -26,6 +27,7 @@ from matching.gallery.records import Enrolment, EnrolmentSummary, Person, clean_
 from matching.matcher import Matcher
 from matching.metric.adaptation import adapt
 from matching.metric.scoring import load_metric
+from matching.sighting import Sighting
 from matching.verdict import NOBODY
 
 _PLAIN = SourceOptions()
@@ -136,25 +138,33 @@ class Recogniser:
             raise InputError(f"{source}: {subject.absence}")
         return describe(subject.evidence, self._matcher, subject.scan)
 
-    def fit_each_frame(
+    def fit_everybody(
         self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
+    ) -> list[BodyDescription]:
+        """Like `fit`, for each body that the source shows, in the order in which they came."""
+        if is_scan(str(source)):
+            return [self.fit(source, options)]
+        pipeline, seen = Pipeline(), dict[Sighting, None]()
+        for fits in self._fits(pipeline, source, options, progress, everybody=True):
+            tracks = (fit.cloud.track for fit in fits if fit.cloud.track in pipeline.tracks.people())
+            seen |= dict.fromkeys(pipeline.tracks[track].sighting for track in tracks)
+        bodies = dict.fromkeys(each.latest() for each in seen)
+        return [describe(each.evidence, self._matcher) for each in bodies if each.evidence.best_fit]
+
+    def fit_each_frame(
+        self,
+        source: Path | str,
+        options: SourceOptions = _PLAIN,
+        progress: Progress | None = None,
+        *,
+        everybody: bool = False,
     ) -> Iterator[BodyDescription]:
-        """Like `fit`, for each frame that shows somebody. A scan is one frame."""
+        """Like `fit`, for each frame's main body or for `everybody` in it. A scan is one frame."""
         if is_scan(str(source)):
             yield self.fit(source, options)
             return
-        anybody = False
-        with self._open(source, options) as frames:
-            pipeline, select = Pipeline(), selection(self._zone, frames.live)
-            for count, frame in enumerate(frames, 1):
-                fits = pipeline.step(frame, select).fits
-                if progress:
-                    progress(count, frames.frame_count, None)
-                if len(fits) == 1:
-                    anybody = True
-                    yield describe(Evidence(fits), self._matcher)
-        if not anybody:
-            raise InputError(f"{source}: {NOBODY}.")
+        for fits in self._fits(Pipeline(), source, options, progress, everybody):
+            yield from (describe(Evidence([fit]), self._matcher) for fit in fits)
 
     def watch(
         self, source: Path | str = LIVE_SOURCE, options: SourceOptions = _PLAIN, *, speed: float | None = None
@@ -186,6 +196,27 @@ class Recogniser:
     def remove(self, name: str, enrolment: str | None = None) -> None:
         """Erases this person's templates and views from the gallery file, or those of one enrolment's id."""
         self._gallery.remove(name, enrolment)
+
+    def _fits(
+        self,
+        pipeline: Pipeline,
+        source: Path | str,
+        options: SourceOptions,
+        progress: Progress | None,
+        everybody: bool,
+    ) -> Iterator[list[BodyFit]]:
+        anybody = False
+        with self._open(source, options) as frames:
+            select = selection(self._zone, frames.live)
+            for count, frame in enumerate(frames, 1):
+                fits = (pipeline.step(frame) if everybody else pipeline.step(frame, select)).fits
+                if progress:
+                    progress(count, frames.frame_count, None)
+                if len(fits) == 1 or (fits and everybody):
+                    anybody = True
+                    yield fits
+        if not anybody:
+            raise InputError(f"{source}: {NOBODY}.")
 
     def _subject(
         self, source: Path | str, options: SourceOptions, progress: Progress | None, enrolling: bool = False

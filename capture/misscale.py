@@ -8,6 +8,7 @@ from capture.cloud import BodyCloud
 from capture.frame import DepthFrame, level_axes
 from capture.segmentation.framing import cut_off_parts
 from capture.segmenter import Segmenter
+from capture.sources.units import SCALE_ADVICE
 
 _FACTORS = (0.5, 2.0, 0.25, 4.0, 0.2, 5.0)
 _STATURE_M = (1.45, 2.0)
@@ -23,7 +24,7 @@ def scale_hint(frame: DepthFrame) -> str | None:
             if stature := _standing_height(cloud):
                 return (
                     f"There seems to be a figure {stature / factor:.1f} m tall. If it is a person, the "
-                    f"intrinsics or the depth scale are wrong: try {1 / factor:g} times this --depth-scale."
+                    f"intrinsics or the depth scale are wrong. {SCALE_ADVICE}"
                 )
     return None
 

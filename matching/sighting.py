@@ -13,7 +13,7 @@ from matching.metric.scoring import load_metric
 
 AT_EASE = 1.0  # of pose penalty; sitting or stooping proves nothing against a person
 _WINDOW_S, _WINDOW_FRAMES, _KEPT_WINDOWS = 0.22, 2, 8
-_SAME_BODY_RATE = 3e-5  # below the default stranger rate, since it is tried many times
+_SAME_BODY_RATE = 1e-5  # below the default stranger rate, since it is tried many times
 _OTHER_BODY_RATE = 0.3  # no more alike than this share of strangers
 _UNMOVED = 0.9  # real people of one build, on one spot, reach 0.85
 _KEPT_CLOUDS, _UNCOVERED = 30, 0.9

@@ -1,6 +1,8 @@
 """Works through many sources in order, in one process or several. A bad one does not stop the rest."""
 
+import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -17,6 +19,8 @@ from capture.errors import InputError
 if TYPE_CHECKING:
     from bodyprint.core.subject import Progress
     from bodyprint.recogniser import Recogniser
+
+_MOST_FOLDERS = 4
 
 type Work[Item, Result] = Callable[[Item, Progress | None], Iterable[Result]]  # an item's text is its source
 
@@ -60,13 +64,7 @@ def export_stems(
         if picture:
             raise InputError("--picture needs a folder to draw in: add --out DIR.")
         return {}
-    owners: dict[str, str] = {}
-    for source in sources:
-        stem = Path(source).absolute().stem.replace(":", "-") + tag
-        if owners.setdefault(stem, source) != source:
-            raise InputError(
-                f"{owners[stem]} and {source} would both be written as {out / stem}. Run them apart."
-            )
+    owners = {stem + tag: source for source, stem in _distinct_stems(sources).items()}
     written = {
         (out / f"{stem}{ending}").resolve() for stem in owners for ending in (".ply", ".png")[: 1 + picture]
     }
@@ -75,6 +73,29 @@ def export_stems(
             f"{endangered[0]} could be overwritten by an export. Choose another folder for --out."
         )
     return {source: out / stem for stem, source in owners.items()}
+
+
+def _distinct_stems(sources: list[str]) -> dict[str, str]:
+    """Namesakes get their folders in front, or else their endings behind, or else numbers."""
+
+    def spellings(number: int, source: str) -> Iterator[str]:
+        path = Path(source).absolute()
+        words = [*path.parent.parts[1:], path.stem]
+        yield from ("_".join(words[-count:]) for count in range(1, _MOST_FOLDERS + 2))
+        yield path.name.replace(".", "_")
+        yield f"{path.stem}_{number}"
+
+    choices = {
+        source: [re.sub(r"[:*?]", "-", each) for each in spellings(number, source)]
+        for number, source in enumerate(dict.fromkeys(sources), 1)
+    }
+    counts = Counter(stem for stems in choices.values() for stem in {each.casefold() for each in stems})
+    stems = {
+        source: next((s for s in own if counts[s.casefold()] == 1), None) for source, own in choices.items()
+    }
+    if clashing := [source for source, stem in stems.items() if stem is None]:
+        raise InputError(f"{clashing[0]} would be written under another source's name. Run it apart.")
+    return {source: stem for source, stem in stems.items() if stem}
 
 
 def _outcomes[Item, Result](

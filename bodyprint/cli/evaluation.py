@@ -8,8 +8,7 @@ from typer import Argument, Option
 from bodyprint.cli.batch import each_result
 from bodyprint.cli.options import AsJson, Jobs, StrangerRate, ZoneText, reads_sources, zone_from
 from bodyprint.cli.output import emit, tell
-from bodyprint.defaults import STRANGER_RATE
-from capture.errors import InputError
+from bodyprint.defaults import FALSE_MATCH_RATES, STRANGER_RATE
 
 if TYPE_CHECKING:
     from capture.sources import SourceOptions
@@ -17,7 +16,13 @@ if TYPE_CHECKING:
 
 @reads_sources
 def evaluate(
-    manifest: Annotated[Path, Argument(metavar="MANIFEST", help="A CSV of source, person and role.")],
+    manifest: Annotated[
+        Path,
+        Argument(
+            metavar="MANIFEST",
+            help="A CSV of source, person and role, or a folder with a folder for each person.",
+        ),
+    ],
     *,
     options: SourceOptions,
     frames: Annotated[
@@ -27,6 +32,18 @@ def evaluate(
     metric: Annotated[
         Literal["shipped", "batch", "online"], Option(help="How it adapts to the enroll and train rows.")
     ] = "online",
+    cross: Annotated[
+        list[str] | None,
+        Option(metavar="camera|session", help="Leave out a probe's own enrolments that share this column."),
+    ] = None,
+    enroll: Annotated[int, Option(min=1, help="For a folder: how many of each person's sources enrol.")] = 1,
+    skip_unusable: Annotated[
+        bool, Option("--skip-unusable", help="List bad rows and sources, and go on.")
+    ] = False,
+    fmr: Annotated[
+        list[float] | None,
+        Option(metavar="RATE", help="A false match rate to report at. By default 0.01 and 0.001."),
+    ] = None,
     seed: Annotated[int, Option(min=0, help="For adapting, and for the intervals.")] = 0,
     out: Annotated[Path, Option(metavar="DIR", help="For the report, the scores and cached fits.")] = Path(
         "evaluation"
@@ -38,27 +55,25 @@ def evaluate(
 ) -> None:
     """Score recognition on labelled sources, and write a report. Your gallery is not touched."""
     from bodyprint.core.warm_up import announce_compilation
-    from bodyprint.evaluation import report, scores
-    from bodyprint.evaluation.manifest import read_manifest
-    from bodyprint.evaluation.readings import read_entry
-    from matching.verdict import checked_rate
+    from bodyprint.evaluation import report, results
+    from bodyprint.evaluation.study import Protocol, Study
 
-    entries, area, stranger_rate = read_manifest(manifest), zone_from(zone), checked_rate(stranger_rate)
+    protocol = Protocol(
+        frames=frames,
+        metric=metric,
+        cross=cross or (),
+        enroll=enroll,
+        skip_unusable=skip_unusable,
+        fmr=fmr or FALSE_MATCH_RATES,
+        stranger_rate=stranger_rate,
+        seed=seed,
+        zone=zone_from(zone),
+        options=options,
+    )
+    study = Study(manifest, out, protocol)
     announce_compilation(share_out=True)
-    try:
-        out.mkdir(mode=0o700, parents=True, exist_ok=True)  # it will picture people's bodies
-        readings = each_result(
-            "Fitting",
-            entries,
-            lambda entry, _: [read_entry(entry, frames, options, area, out / "fits")],
-            jobs,
-            as_json,
-        )
-        rows = list(zip(entries, [reading for _, reading in readings], strict=True))
-        evaluation = scores.score(rows, scores.chosen_metric(rows, metric, seed), stranger_rate, seed)
-        settings = {"frames": frames, "metric": metric, "stranger_rate": stranger_rate, "seed": seed}
-        page = report.write_report(evaluation, settings, out)
-    except OSError as error:
-        raise InputError(f"cannot write to {out}: {error.strerror}") from error
-    emit(as_json, report.summary(evaluation, settings), report.table(evaluation))
-    tell(f"The report is {page}")
+    read = study.reader()
+    outcomes = list(each_result("Fitting", study.entries, lambda entry, _: [read(entry)], jobs, as_json))
+    evaluation, summary = study.finish(outcome for _, outcome in outcomes)
+    emit(as_json, summary, report.table(evaluation))
+    tell(f"The report is {out / results.REPORT}")

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from fitting.body.measurements import measure_mm
 from fitting.body.model import load_model
 from fitting.fit import BodyFit
-from matching.evidence import Evidence
+from fitting.skeleton import JOINTS
+from matching.evidence import VALUES, Evidence
 from matching.matcher import Matcher
 
 if TYPE_CHECKING:
@@ -18,15 +19,21 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class BodyDescription:
-    """`shape`, `bodyprint` and `measurements_mm` pool the usable frames. The rest is the best `frame`'s."""
+    """`shape`, `bodyprint`, `embedding` and `measurements_mm` pool the usable frames.
+
+    The rest is the best `frame`'s. Unlike the bodyprint, the embedding depends on no gallery.
+    """
 
     frame: int
+    time_s: float
+    track: int
     residual_mm: float
     quality: float
     hint: str | None
     pose: NDArray[np.floating]
     shape: NDArray[np.floating]
     bodyprint: NDArray[np.floating]
+    embedding: NDArray[np.floating]
     measurements_mm: dict[str, float]
     _fit: BodyFit | ScanFit
 
@@ -39,6 +46,12 @@ class BodyDescription:
     def up(self) -> tuple[float, float, float] | None:
         """For a depth frame: the direction against gravity, in the camera's axes."""
         return self._fit.cloud.up if isinstance(self._fit, BodyFit) else None
+
+    @property
+    def joints_m(self) -> dict[str, tuple[float, float, float]]:
+        """By name, in the source's axes. Left and right are the person's own."""
+        joints = load_model().posed_joints(self._fit.pose, self._fit.shape, self._fit.outfit)
+        return {name: (x, y, z) for name, (x, y, z) in zip(JOINTS, joints.tolist(), strict=True)}
 
     def mesh(self) -> tuple[NDArray[np.floating], NDArray[np.int32]]:
         """The (n, 3) vertices that fitted `frame`, in metres and the source's axes, and (m, 3) triangles."""
@@ -53,17 +66,19 @@ class BodyDescription:
 
 
 def describe(evidence: Evidence, matcher: Matcher, scan: ScanFit | None = None) -> BodyDescription:
-    """A scan is measured from its own fit, and only its bodyprint comes from the evidence."""
+    """A scan is measured from its own fit, and only its bodyprint and embedding come from the evidence."""
     assert evidence.best_fit is not None
+    cloud = evidence.best_fit.cloud
     fit, shape = (scan, scan.shape) if scan else (evidence.best_fit, evidence.shape)
     return BodyDescription(
-        evidence.best_fit.cloud.frame,
+        *((0, 0.0, 0) if scan else (cloud.frame, round(cloud.time_s, 6), cloud.track)),
         fit.residual_mm,
         fit.quality,
         fit.hint,
         fit.pose,
         shape,
         matcher.bodyprint(evidence),
+        evidence.estimate().template[VALUES],
         measure_mm(shape),
         fit,
     )

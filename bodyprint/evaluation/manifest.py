@@ -9,6 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 from capture.errors import InputError
+from capture.sources.kinds import files_of
+from capture.storage.files import exists
+from matching.enrolment import folded
 from matching.gallery.records import clean_name
 
 ROLES = ("enroll", "probe", "train")
@@ -28,13 +31,26 @@ class Entry:
     start_s: float | None = None
     end_s: float | None = None
     measurements: tuple[float, ...] = ()
+    camera: str = ""
+    session: str = ""
 
     def __str__(self) -> str:
         return str(self.source)
 
 
-def read_manifest(path: Path) -> list[Entry]:
-    """Sources are relative to the manifest's folder. Titles and empty rows are passed over."""
+@dataclass(frozen=True)
+class Skipped:
+    source: str
+    person: str
+    role: str
+    reason: str
+
+
+def read_manifest(path: Path, skipped: list[Skipped] | None = None) -> list[Entry]:
+    """Sources are relative to the manifest's folder. Titles and empty rows are passed over.
+
+    A bad row is an error, unless there is a list of `skipped` ones to add it to.
+    """
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB for a manifest")
@@ -45,23 +61,37 @@ def read_manifest(path: Path) -> list[Entry]:
         raise InputError(f"cannot read {path}: {error}") from None
     entries: dict[tuple[Path, float | None, float | None], Entry] = {}
     for line, cells in rows:
+        row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
         try:
             if any(cells[len(header) :]):
                 raise InputError(
                     "there are more cells than the header has; quote a cell that holds the separator"
                 )
-            entry = _entry(path.parent, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False)))
+            entry = _entry(path.parent, row)
             key = (entry.source.resolve(), entry.start_s, entry.end_s)
             if replace(entries.setdefault(key, entry), source=entry.source) != entry:
                 raise InputError(f"{entry.source.name} is listed before, with another person or role")
         except InputError as error:
-            raise InputError(f"{path}, line {line}: {error}") from None
+            if skipped is None:
+                raise InputError(f"{path}, line {line}: {error}") from None
+            skipped.append(Skipped(row["source"], row["person"], row["role"], f"line {line}: {error}"))
+    return checked(path, list(entries.values()))
+
+
+def checked(path: Path, entries: list[Entry]) -> list[Entry]:
     for role in ROLES[:2]:
-        if not any(entry.role == role for entry in entries.values()):
+        if not any(entry.role == role for entry in entries):
             raise InputError(f"{path} has no row whose role is {role}")
-    if sum(entry.role == "probe" for entry in entries.values()) > MAX_PROBES:
+    if sum(entry.role == "probe" for entry in entries) > MAX_PROBES:
         raise InputError(f"{path} has more probes than the limit of {MAX_PROBES}: split it")
-    return list(entries.values())
+    for column in ("person", "camera", "session"):  # a slip of case would make two of one
+        spellings: dict[str, str] = {}
+        for text in dict.fromkeys(getattr(entry, column) for entry in entries):
+            if (other := spellings.setdefault(folded(text), text)) != text:
+                raise InputError(
+                    f"{path} has both {other!r} and {text!r} as a {column}. Spell them alike, or more unlike."
+                )
+    return entries
 
 
 def _table(path: Path, text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
@@ -91,8 +121,9 @@ def _entry(folder: Path, row: dict[str, str]) -> Entry:
         raise InputError("end_s must be later than start_s")
     taped = {column: text for column, text in row.items() if column.endswith(_MEASUREMENT_SUFFIX)}
     measurements = tuple(_number(*cell) for cell in taped.items()) if all(taped.values()) else ()
+    source, person = _source(folder, row["source"]), clean_name(row["person"])
     return Entry(
-        _source(folder, row["source"]), clean_name(row["person"]), role, start_s, end_s, measurements
+        source, person, role, start_s, end_s, measurements, row.get("camera", ""), row.get("session", "")
     )
 
 
@@ -100,7 +131,8 @@ def _source(folder: Path, text: str) -> Path:
     if "\0" not in text:
         for spelling in (text, PureWindowsPath(text).as_posix()):
             for form in ("NFC", "NFD"):
-                if (source := folder / unicodedata.normalize(form, spelling)).exists():
+                source = folder / unicodedata.normalize(form, spelling)
+                if exists(source) or files_of(str(source)):
                     return source
     raise InputError(f"there is no source {text!r} in {folder}")
 

@@ -10,12 +10,14 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from bodyprint import __version__
 from bodyprint.core.subject import Subject, find_subject, scan_subject
 from bodyprint.evaluation.manifest import Entry
+from bodyprint.version import __version__
 from capture.arrays import F32, F64
 from capture.sources import SourceOptions, is_scan, open_source
 from capture.sources.base import reading as reading_source
+from capture.sources.intrinsics import camera_files
+from capture.sources.kinds import files_of
 from capture.storage.files import write_atomically
 from capture.zone import Zone
 from fitting.body.model import COEFFICIENTS, load_model
@@ -106,7 +108,8 @@ def _thinned(seen: F32 | F64, fitted: F32 | F64) -> tuple[F32, F32]:
 
 
 def _fingerprint(source: Path, *settings: object) -> str:
-    files = sorted(source.iterdir()) if source.is_dir() else [source, *source.parent.glob("*.json")]
+    files = files_of(str(source))
+    files += camera_files(files[0].parent) if files else []
     state = [
         (str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()
     ]

@@ -1,30 +1,34 @@
-"""An evaluation as a table, JSON, score files and one self-contained page."""
+"""An evaluation as a table, and as one self-contained page."""
 
 import base64
-import csv
 import io
 from collections.abc import Mapping
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
 import numpy as np
 
 from bodyprint.errors import encodable
+from bodyprint.evaluation.figures import RANKS, Evaluation
+from bodyprint.evaluation.manifest import Skipped
 from bodyprint.evaluation.readings import Reading
-from bodyprint.evaluation.scores import Evaluation
+from bodyprint.evaluation.trials import Trials
 from capture.storage.files import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TITLES = {
-    "rank_1": "Rank-1",
-    "eer": "Equal error rate",
+    **{f"rank_{rank}": f"Rank-{rank}" for rank in RANKS},
+    "map": "mAP",
+    "eer": "Equal error rate, among rivals",
     "missed": "Enrolled, but not named",
     "misnamed": "Given another's name",
     "strangers_named": "Strangers named",
+    "fmr": "One to one: false matches",
+    "fnmr": "One to one: false non-matches",
+    "eer_one_to_one": "One to one: equal error rate",
     "nearest": "Nearest neighbour (all against all)",
     "first_tier": "First tier",
     "second_tier": "Second tier",
@@ -33,7 +37,7 @@ TITLES = {
     "kendall_tau": "Kendall's tau",
     "spearman_rho": "Spearman's rho",
 }
-_HEADINGS = ("", "value", "95% interval", "probes")
+_HEADINGS = ("", "value", "95% interval", "trials")
 _WORST_CASES = 12
 _STYLE = """body{font:16px system-ui,sans-serif;max-width:70em;margin:2em auto;padding:0 1em;color:#1c2430}
 td,th{padding:.25em 1em;text-align:right;border-bottom:1px solid #dde}td:first-child{text-align:left}
@@ -45,62 +49,43 @@ def table(evaluation: Evaluation) -> str:
     return "\n".join(f"{a:36}{b:>6}  {c:>14}  {d:>6}" for a, b, c, d in [_HEADINGS, *_rows(evaluation)])
 
 
-def summary(evaluation: Evaluation, settings: Mapping[str, object]) -> dict[str, object]:
-    counts = {"people": len(evaluation.people), "probes": len(evaluation.probes)}
-    values = {name: figure.value for name, figure in evaluation.figures.items()}
-    intervals = {name: (figure.low, figure.high) for name, figure in evaluation.figures.items()}
-    return {**settings, **counts, **values, "intervals": intervals}
-
-
-def write_report(evaluation: Evaluation, settings: Mapping[str, object], folder: Path) -> Path:
-    curves = {name: curve.tolist() for name, curve in evaluation.curves.items()}
-    write_atomically(
-        folder / "results.json", msgspec.json.encode(summary(evaluation, settings) | {"curves": curves})
-    )
-    with io.StringIO(newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["source", "person", "decision", "name", *map(_as_text, evaluation.people)])
-        for (entry, _), decision, scores in zip(
-            evaluation.probes, evaluation.decisions, evaluation.scores, strict=True
-        ):
-            words = (entry.source, entry.person, decision.decision, decision.name or "")
-            writer.writerow(
-                [*map(_as_text, words), *(f"{score:.3f}" if np.isfinite(score) else "" for score in scores)]
-            )
-        write_atomically(folder / "scores.csv", file.getvalue().encode("utf-8-sig"))
-    page = folder / "report.html"
-    write_atomically(page, _page(evaluation, settings).encode())
-    return page
-
-
-def _as_text(cell: object) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    text = encodable(cell)
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+def write_report(
+    evaluation: Evaluation, settings: Mapping[str, object], skipped: list[Skipped], path: Path
+) -> None:
+    write_atomically(path, _page(evaluation, settings, skipped).encode())
 
 
 def _rows(evaluation: Evaluation) -> list[tuple[str, str, str, str]]:
     return [
-        (title, f"{figure.value:.3f}", f"{figure.low:.3f} to {figure.high:.3f}", str(figure.count))
-        for name, title in TITLES.items()
-        if (figure := evaluation.figures.get(name))
+        (
+            TITLES.get(name) or name.replace("fnmr_at_fmr_", "One to one: FNMR at FMR "),
+            *(f"{figure.value:.3f}", f"{figure.low:.3f} to {figure.high:.3f}", str(figure.count)),
+        )
+        for name, figure in evaluation.figures.items()
     ]
 
 
-def _page(evaluation: Evaluation, settings: Mapping[str, object]) -> str:
+def _page(evaluation: Evaluation, settings: Mapping[str, object], skipped: list[Skipped]) -> str:
+    trials = evaluation.trials
+    left_out = "".join(
+        f"<li>{escape(f'{each.source} ({each.person}): {each.reason}')}</li>" for each in skipped
+    )
     about = escape(
-        ", ".join(f"{name.replace('_', ' ')}: {encodable(value)}" for name, value in settings.items())
+        ", ".join(
+            f"{name.replace('_', ' ')}: {encodable(value)}" for name, value in settings.items() if value != []
+        )
     )
     rows = "".join(f"<tr><td>{'</td><td>'.join(map(escape, row))}</td></tr>" for row in _rows(evaluation))
     return f"""<!doctype html><html lang="en"><meta charset="utf-8"><title>BodyPrint evaluation</title>
 <style>{_STYLE}</style><h1>BodyPrint evaluation</h1>
-<p>{len(evaluation.probes)} probes against {len(evaluation.people)} enrolled people. {about}.</p>
+<p>{len(trials.probes)} probes against {len(trials.people)} enrolled people. {about}.</p>
 <table><tr><th>{"</th><th>".join(_HEADINGS)}</th></tr>{rows}</table>
 <p>Intervals resample people, so where no error was seen they have no width and prove little.
 Each probe is also tried as a stranger, with its own person taken out of the gallery.</p>
 {_image(_plots(evaluation), "Curves and score distributions")}
 <h2>Worst cases</h2><p>From the front and the side: readings in grey, the fit in orange.</p>
-<div class="cases">{"".join(_worst_cases(evaluation))}</div></html>"""
+<div class="cases">{"".join(_worst_cases(trials))}</div>
+{left_out and f"<h2>Skipped: {len(skipped)}</h2><ul>{left_out}</ul>"}</html>"""
 
 
 def _plots(evaluation: Evaluation) -> Figure:
@@ -117,25 +102,24 @@ def _plots(evaluation: Evaluation) -> Figure:
         cmc.locator_params(axis="x", integer=True)
     for axes, name in ((det, "det"), (recall, "precision_recall")):
         axes.plot(*curves.get(name, ()))
-    genuine, seen = evaluation.genuine, np.isfinite(evaluation.scores)
+    trials = evaluation.trials
+    genuine, seen = trials.genuine, np.isfinite(trials.scores)
     for label, chosen in (("same person", genuine & seen), ("another", ~genuine & seen)):
         if chosen.any():
-            spread.hist(evaluation.scores[chosen], 40, density=True, alpha=0.6, label=label)
-    if thresholds := [
-        decision.threshold for decision in evaluation.decisions if decision.threshold is not None
-    ]:
-        spread.axvline(thresholds[0], color="black", label="threshold")
+            spread.hist(trials.scores[chosen], 40, density=True, alpha=0.6, label=label)
+    if thresholds := [decision.threshold for decision in trials.decisions if decision.threshold is not None]:
+        spread.axvline(np.median(thresholds).item(), color="black", label="median threshold")
         spread.legend()
     return figure
 
 
-def _worst_cases(evaluation: Evaluation) -> list[str]:
+def _worst_cases(trials: Trials) -> list[str]:
     """Those whose own score leads the best other by least; for strangers, those that score highest."""
-    genuine, scores = evaluation.genuine, np.maximum(evaluation.scores, -1e3)
+    genuine, scores = trials.genuine, np.maximum(trials.scores, -1e3)
     leads = (scores * genuine).sum(axis=1) - np.where(genuine, -1e3, scores).max(axis=1)
     cases = []
     for index in np.argsort(leads, kind="stable")[:_WORST_CASES]:
-        (entry, reading), decision = evaluation.probes[index], evaluation.decisions[index]
+        (entry, reading), decision = trials.probes[index], trials.decisions[index]
         best = ", ".join(f"{candidate.name} {candidate.score:.1f}" for candidate in decision.candidates[:2])
         lines = (
             f"{encodable(entry.source.name)} is {entry.person}",

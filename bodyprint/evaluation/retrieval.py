@@ -58,14 +58,33 @@ def cumulative_match(hits: Hits) -> F64:
     return np.asarray((hits.cumsum(axis=1) > 0).mean(axis=0))
 
 
-def error_trade_off(scores: F64, genuine: Hits, weights: F64 | None = None) -> tuple[F64, F64]:
-    """The DET curve: false match and false rejection rates, from accepting nothing to everything."""
-    order = np.argsort(-scores, kind="stable")
-    scores, genuine = scores[order], genuine[order]
-    weights = np.ones(len(scores)) if weights is None else weights[order]
-    last_of_its_score = np.r_[scores[1:] != scores[:-1], True]
-    wrong, right = (np.r_[0, np.cumsum(weights * kind)[last_of_its_score]] for kind in (~genuine, genuine))
-    return wrong / wrong[-1], 1 - right / right[-1]
+def average_precision(hits: Hits) -> F64:
+    """For each query, the mean of the precisions at its hits."""
+    precisions = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
+    return np.asarray((precisions * hits).sum(axis=1) / hits.sum(axis=1))
+
+
+class TradeOff:
+    """The DET curve of (probes, people) scores, sorted once for any weighting of the probes."""
+
+    def __init__(self, scores: F64, genuine: Hits) -> None:
+        order = np.argsort(-scores, axis=None, kind="stable")
+        ranked = scores.ravel()[order]
+        self._genuine, self._probes = genuine.ravel()[order], order // scores.shape[1]
+        self._is_last_of_its_score = np.r_[ranked[1:] != ranked[:-1], True]
+
+    def curve(self, weights: F64) -> tuple[F64, F64]:
+        """False match and false rejection rates, from accepting nothing to everything."""
+        wrong, right = (
+            np.r_[0, np.cumsum(weights[self._probes] * kind)[self._is_last_of_its_score]]
+            for kind in (~self._genuine, self._genuine)
+        )
+        with np.errstate(invalid="ignore"):  # a weighting may leave none of one kind
+            return wrong / wrong[-1], 1 - right / right[-1]
+
+
+def error_trade_off(scores: F64, genuine: Hits) -> tuple[F64, F64]:
+    return TradeOff(scores.reshape(1, -1), genuine).curve(np.ones(1))
 
 
 def equal_error_rate(false_matches: F64, false_rejections: F64) -> float:
@@ -73,7 +92,7 @@ def equal_error_rate(false_matches: F64, false_rejections: F64) -> float:
 
 
 def rejections_at(false_matches: F64, false_rejections: F64, rate: float) -> float:
-    return float(false_rejections[false_matches <= rate].min())
+    return float(false_rejections[~(false_matches > rate)].min())
 
 
 def rank_correlations(scores: F64, true_distances: F64) -> tuple[F64, F64]:

@@ -1,11 +1,12 @@
 """The measured error rates that an administrator is shown. `benchmarks.login --save` writes them."""
 
+import zlib
 from pathlib import Path
 
 import msgspec
 
 from fitting.body.model import load_model
-from matching.metric.asset import metric_id
+from matching.metric.asset import CALIBRATION_PATH, metric_id
 
 PATH = Path(__file__).with_name("error_rates.json")
 
@@ -34,12 +35,12 @@ class ErrorRates(msgspec.Struct, frozen=True):
             *(f"  {count}" for count in self.counts[stranger_rate]),
         ]
         if self.measured_with != installed_assets():
-            lines.append("These were measured with an earlier body model or metric.")
+            lines.append("These were measured with an earlier body model, metric or calibration.")
         return lines
 
 
 def installed_assets() -> str:
-    return f"{load_model().id}-{metric_id().hex()[:16]}"
+    return f"{load_model().id}-{metric_id().hex()[:16]}-{zlib.crc32(CALIBRATION_PATH.read_bytes()):08x}"
 
 
 def load_error_rates() -> ErrorRates:

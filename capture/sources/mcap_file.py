@@ -3,21 +3,25 @@
 import os
 import struct
 from collections.abc import Iterator
+from compression.zstd import ZstdDecompressor, ZstdError
+from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
+import lz4.frame
 from mcap.exceptions import McapError
 from mcap.reader import SeekingReader
-from mcap.records import Channel, Message
-from mcap.stream_reader import StreamReader
+from mcap.records import Channel, Chunk, McapRecord, Message
+from mcap.stream_reader import StreamReader, breakup_chunk
 
 from capture.errors import InputError
 from capture.frame import DepthFrame
-from capture.limits import MAX_FRAME_BYTES
+from capture.limits import MAX_CHUNK_BYTES, MAX_FRAME_BYTES
 from capture.sources.base import Source, SourceOptions
 from capture.storage.recording import FORMAT_VERSION, TOPIC, decode_frame
 
 _MAGIC = b"\x89MCAP0\r\n"
-_UNREADABLE = (McapError, struct.error, ValueError, OverflowError, MemoryError)
+_UNREADABLE = (McapError, struct.error, ValueError, OverflowError, MemoryError, RuntimeError, ZstdError)
 
 
 class McapSource(Source):
@@ -53,8 +57,7 @@ class McapSource(Source):
         channel_id, count = None, 0
         with self._path.open("rb") as file:
             try:
-                # We write no chunks, and leave other programs' unexpanded: they have no size limit.
-                for record in StreamReader(file, emit_chunks=True, record_size_limit=MAX_FRAME_BYTES).records:
+                for record in _records(file):
                     if isinstance(record, Channel) and record.topic == TOPIC:
                         if record.metadata.get("version") != FORMAT_VERSION:
                             raise InputError("it was recorded by a newer BodyPrint. Upgrade to play it.")
@@ -71,6 +74,20 @@ class McapSource(Source):
                 raise InputError("it is truncated before its first frame. Copy or record it again.") from None
         if channel_id is None:
             raise InputError("this MCAP file was not made by BodyPrint. Make one with `bodyprint record`.")
+
+
+def _records(file: BinaryIO) -> Iterator[McapRecord]:
+    """MCAP's own tools put records in compressed chunks, which its reader would unpack without limit."""
+    for record in StreamReader(file, emit_chunks=True, record_size_limit=MAX_CHUNK_BYTES).records:
+        if not isinstance(record, Chunk):
+            yield record
+            continue
+        if (size := record.uncompressed_size) > MAX_CHUNK_BYTES:
+            raise InputError(f"a chunk is over the limit of {MAX_CHUNK_BYTES >> 20} MiB. Use smaller chunks.")
+        if record.compression:
+            stream = lz4.frame.LZ4FrameDecompressor() if record.compression == "lz4" else ZstdDecompressor()
+            record = replace(record, compression="", data=stream.decompress(record.data, size))
+        yield from breakup_chunk(record, validate_crc=True)
 
 
 def _is_whole(last: Message) -> bool:

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,11 @@ class MkvSource(Source):
                 raise InputError("its frames are not the size of its depth mode. Use the original recording.")
             self._frame_rate = float(depth.average_rate or 30)
             self._duration_s = (container.duration or 0) / av.time_base
-            self._first_s = next((_seconds(packet) for packet in container.demux(depth) if packet.size), 0.0)
+            times = [_seconds(packet) for packet in islice((p for p in container.demux(depth) if p.size), 2)]
+        # k4arecorder writes its unit, microseconds, only on closing. Without it, Matroska's is milliseconds.
+        is_unfinished = not self._duration_s and len(times) == 2 and np.ptp(times) * self._frame_rate > 500
+        self._time_scale = 0.001 if is_unfinished else 1.0
+        self._first_s = min(times, default=0.0) * self._time_scale
 
     @contextmanager
     def _opened(self) -> Iterator[InputContainer]:
@@ -66,7 +71,7 @@ class MkvSource(Source):
                 if packet.size != 2 * shape[0] * shape[1]:
                     continue
                 up, accelerations = self._calibration.up(accelerations) or up, []
-                time_s = _seconds(packet) - self._first_s
+                time_s = _seconds(packet) * self._time_scale - self._first_s
                 if time_s >= end_s:
                     return
                 if time_s >= start_s:

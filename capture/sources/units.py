@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from capture.errors import InputError
 from capture.lens import Lens
 
+# It names no value: 4000 and 5000 both look right, and the wrong one shrinks people by a fifth.
+SCALE_ADVICE = "Look up the units per metre of the camera or the data set, and give them with --depth-scale."
 _NO_READING = 65535
 _ENOUGH_READINGS = 200
 _NEAREST_USEFUL_M, _FARTHEST_USEFUL_M = 0.6, 6.0
-_COMMON_SCALES = (1000, 1, 100, 5000, 10000)
-_TYPICAL_RANGE_M = 2.75
 _FIGURE_HEIGHT_M = (1.1, 2.75)  # up to a tall person's raised hands
 
 
@@ -41,13 +41,9 @@ def check_scale(image: NDArray[Any], units_per_metre: float, lens: Lens) -> bool
     z = image[rows, columns].astype(np.float64) / units_per_metre
     near, middle, far = np.percentile(z, [5, 50, 95])
     if near > _FARTHEST_USEFUL_M or far < _NEAREST_USEFUL_M:
-        likely = min(
-            _COMMON_SCALES, key=lambda s: abs(np.log(middle * units_per_metre / s / _TYPICAL_RANGE_M))
-        )
-        advice = f"try --depth-scale {likely}" if likely != units_per_metre else "set --depth-scale"
         raise InputError(
             f"the depth scale looks wrong: at {units_per_metre:g} units per metre, the scene lies between "
-            f"{near:.3g} m and {far:.3g} m away. Check the unit, and {advice}."
+            f"{near:.3g} m and {far:.3g} m away. {SCALE_ADVICE}"
         )
     height = np.ptp(rows) * step / lens.fy * middle
     if _is_lone_figure(rows, columns, image.shape) and not _FIGURE_HEIGHT_M[0] < height < _FIGURE_HEIGHT_M[1]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from capture.arrays import F32, F64, Ints
+from fitting.body.kinematics import pose_joints
 from fitting.body.rig import Body, Rig
 from fitting.first_guess.format import JOINT_REGIONS, NETWORK_PATH
 
@@ -54,7 +55,7 @@ class BodyModel:
 
     def body(self, shape: F32 | F64, outfit: F32 | F64 | None = None) -> Body:
         """At rest; without an outfit, the body under the clothes."""
-        coefficients = np.r_[shape, np.zeros(OUTFIT_SIZE) if outfit is None else outfit]
+        coefficients = _coefficients(shape, outfit)
         vertices = self.mean + (coefficients.astype(np.float32) @ _vertex_basis()).reshape(-1, 3)
         if outfit is not None:
             vertices += self.typical_outfit
@@ -62,6 +63,14 @@ class BodyModel:
 
     def posed_vertices(self, pose: F64, shape: F32 | F64, outfit: F32 | F64 | None = None) -> F32:
         return self.body(shape, outfit).posed(np.asarray(pose, np.float64))[0]
+
+    def posed_joints(self, pose: F64, shape: F32 | F64, outfit: F32 | F64 | None = None) -> F64:
+        rest = self.mean_joints + self.joint_basis @ _coefficients(shape, outfit)
+        return pose_joints(np.asarray(pose, np.float64), rest)[1]
+
+
+def _coefficients(shape: F32 | F64, outfit: F32 | F64 | None) -> F64:
+    return np.concatenate([shape, np.zeros(OUTFIT_SIZE) if outfit is None else outfit], dtype=np.float64)
 
 
 @cache

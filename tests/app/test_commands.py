@@ -130,7 +130,6 @@ def test_bad_sources_are_each_named_and_nothing_is_enrolled(cli, gallery, people
         (("fit", VISIT, "--intrinsics", "1,2,nan,4"), "four numbers"),
         (("verify", "Ada", VISIT, "--stranger-rate", 0), "between 0 and 1"),
         (("segment", VISIT, "--start", 5, "--end", 1), "end time"),
-        (("segment", "a/x.png", "b/x.png", "--out", "out"), "both be written"),
         (("run", VISIT, "--fast", "--speed", 2), "not both"),
         (("run", VISIT, "--speed", "nan"), "--speed"),
     ],

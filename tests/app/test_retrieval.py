@@ -34,7 +34,7 @@ def test_equal_error_rate_of_two_normal_distributions(apart, expected):
 @given(st.lists(st.tuples(st.integers(-3, 3), st.booleans(), st.integers(1, 3)), max_size=20))
 def test_a_weight_counts_as_that_many_copies(trials):
     scores, genuine, weights = map(np.array, zip(*trials, (0, True, 1), (0, False, 1), strict=True))
-    weighted = retrieval.error_trade_off(scores, genuine, weights)
+    weighted = retrieval.TradeOff(scores[:, None], genuine).curve(weights)
     np.testing.assert_allclose(
         weighted, retrieval.error_trade_off(scores.repeat(weights), genuine.repeat(weights))
     )

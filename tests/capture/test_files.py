@@ -3,6 +3,7 @@
 import json
 import struct
 import zipfile
+import zlib
 
 import cv2
 import numpy as np
@@ -34,7 +35,7 @@ def folder(tmp_path):
 def save(path, data):
     suffix = path.suffix.lower()
     with path.open("wb") as file:
-        if suffix in (".png", ".pgm"):
+        if suffix in (".png", ".pgm", ".tif"):
             file.write(cv2.imencode(suffix, data)[1])
         elif suffix == ".mat":
             scipy.io.savemat(file, {"d_depth": data, "fps": 30, "label": "a"}, do_compression=True)
@@ -53,7 +54,7 @@ def read(path, **options):
     return np.array(frames)
 
 
-@pytest.mark.parametrize("name", ["a.png", "a b.PNG", "é.pgm", "a.npy", "a.NPZ", "a.Mat"])
+@pytest.mark.parametrize("name", ["a.png", "a.TIF", "a b.PNG", "é.pgm", "a.npy", "a.NPZ", "a.Mat"])
 def test_one_frame(folder, name):
     assert np.array_equal(read(save(folder / name, STACK[0])), STACK[:1])
 
@@ -107,9 +108,9 @@ def test_timestamps_as_names_sort_as_numbers(folder):
 @pytest.mark.parametrize(
     ("values", "scale"), [(STACK * 5, 5000), (STACK.astype("f4"), 1000), (STACK.astype("i4") * 10, 10000)]
 )
-def test_a_wrong_scale_is_named_and_the_suggested_one_works(folder, values, scale):
+def test_a_wrong_scale_is_named_and_none_is_guessed(folder, values, scale):
     path = save(folder / "a.npy", values)
-    with pytest.raises(InputError, match=f"depth scale.*--depth-scale {scale}\\."):
+    with pytest.raises(InputError, match=r"depth scale.*with --depth-scale\.$"):
         read(path)
     assert np.array_equal(read(path, depth_scale=scale), STACK)
 
@@ -134,10 +135,12 @@ def test_intrinsics_as_windows_saves_them(folder, encoding):
     [
         (None, "intrinsics are missing"),
         ("", "cannot be read"),
-        ('{"fx": 60}', "intrinsic_matrix"),
+        ('{"fx": 60}', "no fy"),
         (intrinsics(128, 96), "resolution of 128x96"),
         (intrinsics(matrix=(120, 0, 0, 0, 120, 0, 64, 48, 1)), "resolution near 128x96"),
-        (intrinsics(matrix=(60, 0, 32, 0, 60, 24, 0, 0, 1)), "row by row"),
+        (intrinsics(matrix=(60, 0, 32, 0, 60, 24, 0, 0, 0)), "not a camera's"),
+        (intrinsics()[:-1] + ', "depth_scale": 0.001}', "units per metre"),
+        (intrinsics()[:-1] + ', "coeffs": [0.1, 0, 0, 0], "model": "kannala_brandt4"}', "fisheye"),
         (intrinsics(matrix=(3.6, 0, 0, 0, 3.6, 0, 32, 24, 1)), "in pixels"),
         (intrinsics(matrix=(float("nan"), 0, 0, 0, 60, 0, 32, 24, 1)), "finite"),
         (" " * 2**21, "limit"),
@@ -165,7 +168,8 @@ def test_bad_intrinsics_are_named_as_the_cause(folder, text, cause):
         ("a.npy", np.array([{}] * 3), "other than numbers"),
         ("a.npz", np.full((40, 40), None), "other than numbers"),
         ("a.mat", np.arange(5), "found: none"),
-        ("a.ply", STACK, "a 3D scan has no frames"),
+        ("a.ply", STACK, "not a .ply file"),
+        ("a.bin", STACK, "MSR"),
         ("a.jpg", STACK, "not a kind of depth file"),
     ],
 )
@@ -179,7 +183,7 @@ def test_missing_and_empty_and_mixed(folder):
     for path, cause in [
         (folder / "b.png", "no such file"),
         (folder / "a.npy", "empty"),
-        (folder, "holds no"),
+        (folder / "*.json", "holds no"),
     ]:
         with pytest.raises(InputError, match=cause):
             read(path)
@@ -200,6 +204,7 @@ def test_two_stacks_in_one_file_need_a_name(folder):
 def test_sizes_are_refused_from_the_header(folder):
     png = bytearray(save(folder / "a.png", STACK[0]).read_bytes())
     png[16:24] = struct.pack(">II", 30000, 30000)
+    png[29:33] = zlib.crc32(png[12:29]).to_bytes(4)
     (folder / "a.png").write_bytes(png)
     with zipfile.ZipFile(folder / "a.npz", "w") as archive, archive.open("depth.npy", "w") as member:
         np.lib.format.write_array_header_1_0(
@@ -210,7 +215,7 @@ def test_sizes_are_refused_from_the_header(folder):
             read(folder / name, intrinsics=CAMERA)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".pgm", ".npy", ".npz", ".mat"])
+@pytest.mark.parametrize("suffix", [".png", ".pgm", ".tif", ".npy", ".npz", ".mat"])
 @given(share=st.floats(0, 0.95))
 def test_a_file_cut_anywhere_is_an_input_error(tmp_path_factory, suffix, share):
     path = save(tmp_path_factory.getbasetemp() / f"cut{suffix}", STACK[0])

@@ -86,3 +86,17 @@ def test_missing_frames_are_counted(gappy, caplog):
 def test_seeking_lands_on_the_right_frame(gappy):
     frames = open_source(gappy, SourceOptions(start_s=1.5, end_s=1.6))
     assert [frame.depth_mm[0, 0] for frame in frames] == [1045, 1046, 1047]
+
+
+def test_a_recording_that_was_never_closed_keeps_its_times(three_frames, tmp_path):
+    def without_info(data):
+        at = data.rindex(bytes.fromhex("1549a966"), 0, data.index(b"DEPTH"))
+        size = (
+            data[at + 4] & 0x7F
+            if data[at + 4] & 0x80
+            else 1 + (int.from_bytes(data[at + 4 : at + 6]) & 0x3FFF)
+        )
+        return data[:at] + b"\xec\x40" + bytes([size + 2]) + bytes(size + 2) + data[at + 5 + size :]
+
+    frames = list(open_source(edited(three_frames, tmp_path, without_info)))
+    assert [frame.time_s for frame in frames] == pytest.approx([0, 0.033333, 0.066666])

@@ -7,6 +7,7 @@ from capture.misscale import scale_hint
 from capture.segmentation.framing import cut_off_parts
 from capture.segmenter import Segmenter
 from capture.sources import open_source
+from capture.sources.units import SCALE_ADVICE
 from tests.rigs.rooms import PEOPLE_IN, biwi_errors, first_bodies, follow
 
 
@@ -47,7 +48,7 @@ def test_a_room_at_the_wrong_scale_holds_no_child_or_giant(shared_data, name, fa
     frame = first_frame(shared_data / "rooms" / name)
     frame = replace(frame, depth_mm=(frame.depth_mm * factor).astype(np.uint16))
     assert Segmenter().step(frame) == []
-    assert f"try {factor} times this --depth-scale" in scale_hint(frame)
+    assert scale_hint(frame).endswith(SCALE_ADVICE)
 
 
 @pytest.mark.parametrize("name", [name for name, people in PEOPLE_IN.items() if not people])

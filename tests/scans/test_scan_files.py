@@ -1,6 +1,9 @@
+import struct
+
 import numpy as np
 import open3d
 import pytest
+import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -106,3 +109,65 @@ def test_a_stored_scan_that_is_cut_short_is_refused(scan, data):
     stored = scan.to_bytes()
     with pytest.raises(InputError):
         BodyScan.from_bytes(stored[: data.draw(st.integers(0, len(stored) - 1))])
+
+
+def binary_ply(vertices, polygons, newline="\n", order="<"):
+    """As Blender and MeshLab write: polygons of any size, other properties, and edges."""
+    header = [
+        "ply",
+        f"format binary_{'little' if order == '<' else 'big'}_endian 1.0",
+        "comment",
+        "comment Zoë",
+    ]
+    header += [f"element vertex {len(vertices)}", *(f"property double {axis}" for axis in "xyz"), ""]
+    header += [
+        f"element face {len(polygons)}",
+        "property list uchar uint vertex_indices",
+        "property uchar red",
+    ]
+    header += ["element edge 1", "property int vertex1", "property int vertex2", "end_header", ""]
+    rows = (struct.pack(f"{order}B{len(each)}IB", len(each), *each, 9) for each in polygons)
+    return (
+        newline.join(header).encode("latin-1")
+        + vertices.astype(f"{order}f8").tobytes()
+        + b"".join(rows)
+        + bytes(9)
+    )
+
+
+@pytest.mark.parametrize(("newline", "order"), [("\n", "<"), ("\r", ">"), ("\r\n", "<")])
+def test_a_binary_ply_keeps_its_digits_and_mixed_polygons(raw, tmp_path, newline, order):
+    far, polygons = raw.vertices + 5e6, [*raw.faces.tolist(), [0, 1, 2, 3, 4]]
+    (tmp_path / "a.ply").write_bytes(binary_ply(far, polygons, newline, order))
+    found = read_raw(tmp_path / "a.ply")
+    assert np.array_equal(found.vertices, far)
+    assert found.faces.tolist() == [*raw.faces.tolist(), [0, 1, 2], [0, 2, 3], [0, 3, 4]]
+
+
+def test_a_text_ply_keeps_its_digits_and_is_refused_if_cut(raw, tmp_path):
+    header = ["ply", "format ascii 1.0", f"element vertex {len(raw.vertices)}"]
+    text = "\n".join([*header, *(f"property float {axis}" for axis in "xyz"), "end_header\n"])
+    (tmp_path / "a.ply").write_text(text + rows("", far := raw.vertices + 5e6, "\r\n\r\n"))
+    assert np.array_equal(read_raw(tmp_path / "a.ply").vertices, far)
+    (tmp_path / "cut.ply").write_text(text + rows("", far[:-1]))
+    with pytest.raises(InputError, match="cut short"):
+        read_raw(tmp_path / "cut.ply")
+
+
+def test_gltf_parts_are_put_in_their_places(raw, tmp_path):
+    corners = np.sort(raw.vertices[raw.faces], None)
+    scene, shift = trimesh.Scene(), trimesh.transformations.translation_matrix((0, 0, 3))
+    for faces, moved in zip(np.array_split(raw.faces, 2), (0, 1), strict=True):
+        part = trimesh.Trimesh(raw.vertices - (0, 0, 3 * moved), faces, process=False)
+        scene.add_geometry(part, transform=shift if moved else None)
+    scene.export(tmp_path / "a.glb")
+    for name, data in scene.export(file_type="gltf").items():
+        (tmp_path / name).write_bytes(data)
+    for name in "a.glb", "model.gltf":
+        assert np.allclose(
+            np.sort((found := read_raw(tmp_path / name)).vertices[found.faces], None), corners, atol=1e-6
+        )
+    next(tmp_path.glob("*.bin")).unlink()
+    (tmp_path / "model.gltf").touch()
+    with pytest.raises(InputError, match="not beside it"):
+        read_scan(tmp_path / "model.gltf")

@@ -1,6 +1,7 @@
 """`bodyprint fit`: each source's posed model and measurements."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,6 +27,12 @@ def fit(
     *,
     options: SourceOptions,
     each_frame: Annotated[bool, Option("--each-frame", help="One result for each frame.")] = False,
+    everybody: Annotated[
+        bool, Option("--everybody", help="One result for each body, not the main one alone.")
+    ] = False,
+    table: Annotated[
+        Path | None, Option(metavar="FILE", help="Write all results as one .csv or .npz.")
+    ] = None,
     out: Annotated[
         Path | None,
         Option(
@@ -47,36 +54,64 @@ def fit(
             "--view shows one fit for each source. `bodyprint run SOURCE --view` shows every frame."
         )
     stems = export_stems(sources, out, picture=picture)
+    if table:
+        from bodyprint.exports.tables import check_table_path
+
+        check_table_path(table, sources)
     recogniser(gallery, zone)  # bad options, and any refit, come before the first source
 
     def work(source: str, progress: Progress | None) -> Iterator[Shown]:
         from bodyprint.viewer.scans.scan_view import view_of_fit
 
         here, given = recogniser(gallery, zone), (source, options, progress)
-        for body in here.fit_each_frame(*given) if each_frame else [here.fit(*given)]:
+        if each_frame:
+            bodies: Iterable[BodyDescription] = here.fit_each_frame(*given, everybody=everybody)
+        else:
+            bodies = here.fit_everybody(*given) if everybody else [here.fit(*given)]
+        for body in bodies:
             record = _record(source, body)
             if out:
-                frame_tag = f"_{body.frame:06}" if each_frame else ""
-                _export(f"{stems[source]}{frame_tag}", body, record, picture)
+                tag = f"_{body.frame:06}" * (each_frame or everybody) + f"_{body.track}" * everybody
+                _export(f"{stems[source]}{tag}", body, record, picture)
             yield record, view_of_fit(encodable(Path(source).name), body) if view else None
 
-    with scan_page(view, port, no_browser, len(sources)) as scan_views:
+    with scan_page(view, port, no_browser, len(sources)) as scan_views, _collected(table) as keep:
         for source, (record, scan_view) in each_result("Fitting", sources, work, jobs, as_json):
-            emit(as_json, record, _text(source, record, brief=each_frame))
+            emit(as_json, record, _text(source, record, each_frame, everybody))
+            keep({**record, "dressed": record.get("dressed")})
             scan_views += filter(None, [scan_view])
+
+
+@contextmanager
+def _collected(table: Path | None) -> Iterator[Callable[[Record], None]]:
+    """The table is written even if a source failed, or Ctrl-C cut the rest short."""
+    if table is None:
+        yield lambda _: None
+        return
+    from bodyprint.exports.tables import Table
+
+    rows = Table()
+    try:
+        yield rows.add
+    finally:
+        rows.write(table)
 
 
 def _record(source: str, body: BodyDescription) -> Record:
     record = {
         "source": encodable(source),
         "frame": body.frame,
+        "time_s": body.time_s,
+        "track": body.track,
         "residual_mm": round(float(body.residual_mm), 2),
         "quality": round(float(body.quality), 3),
         "hint": body.hint,
         "measurements_mm": {name: round(float(mm), 1) for name, mm in body.measurements_mm.items()},
+        "joints_m": {name: [round(each, 4) for each in place] for name, place in body.joints_m.items()},
         "pose": body.pose.tolist(),
         "shape": body.shape.tolist(),
         "bodyprint": body.bodyprint.tolist(),
+        "embedding": body.embedding.tolist(),
     }
     if body.scan:
         record["dressed"] = body.scan.outfit is not None
@@ -96,10 +131,13 @@ def _export(stem: str, body: BodyDescription, record: Record, picture: bool) -> 
         draw_fit(Path(f"{stem}.png"), body)
 
 
-def _text(source: str, record: Record, brief: bool) -> str:
+def _text(source: str, record: Record, brief: bool, with_track: bool) -> str:
     measurements = record["measurements_mm"]
     text = source if "dressed" in record else f"{source} frame {record['frame']}"
-    text += f": residual {record['residual_mm']:.1f} mm, quality {record['quality']:.2f}"
+    text += (
+        f" track {record['track']}" * with_track
+        + f": residual {record['residual_mm']:.1f} mm, quality {record['quality']:.2f}"
+    )
     if record.get("dressed"):
         text += ", measured under clothes"
     if brief:
