@@ -8,6 +8,7 @@ import numpy as np
 from capture.arrays import F64
 from capture.cloud import BodyCloud
 from fitting.fit import BodyFit
+from fitting.skeleton import ORIENTATION
 from matching.evidence import Estimate, Evidence, Pool
 from matching.metric.scoring import load_metric
 
@@ -18,6 +19,7 @@ _OTHER_BODY_RATE = 0.3  # no more alike than this share of strangers
 _UNMOVED = 0.9  # real people of one build, on one spot, reach 0.85
 _KEPT_CLOUDS, _UNCOVERED = 30, 0.9
 _JUMP, _JUMP_RATE, _JUMP_FRAMES = 0.2, 1e-4, 3
+_TURN, _TURNING_RATE = 0.2, 0.03  # radians between two frames
 
 
 class Sighting:
@@ -57,9 +59,10 @@ class Sighting:
             return False
         before, now = min(self._stillness, default=0.0), fit.cloud.share_unmoved_since(last.cloud)
         self._stillness.append(now)
-        return now < before - _JUMP and not (
-            fit.hint or last.hint or continues(Pool([last]), fit, _JUMP_RATE)
-        )
+        if now >= before - _JUMP or fit.hint or last.hint:
+            return False
+        is_turning = np.linalg.norm((fit.pose - last.pose)[ORIENTATION]) > _TURN  # which moves the shape too
+        return not continues(Pool([last]), fit, _TURNING_RATE if is_turning else _JUMP_RATE)
 
     def full_window(self) -> Estimate | None:
         """The current window, once it is long enough to judge."""

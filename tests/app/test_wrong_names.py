@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from bodyprint import InputError, Recogniser, SourceOptions
+from bodyprint.bundled import VISIT
 from bodyprint.core.pipeline import Pipeline
+from capture.sources import open_source
 from matching.gallery.store import Gallery
 from matching.matcher import Matcher
 from matching.metric.scoring import load_metric
@@ -76,6 +78,13 @@ def test_sitting_down_or_squatting_loses_no_name(clip, enrolled, action):
     frames, _ = splices.handover(clip(3, 4)[:15], clip(3, action), 0)
     found = [names for time_s, names in names_in(frames, enrolled(3, 5))]
     assert found[-1] == ["s3"] and found[found.index(["s3"], 45) :].count([None]) == 0
+
+
+def test_turning_and_walking_away_loses_no_name(gallery):
+    pipeline = Pipeline("", Matcher(Gallery(gallery), 0.001))
+    events = [event for frame in open_source(str(VISIT)) for event in pipeline.step(frame).events]
+    assert [each.name for each in events if each.event == "left"] == ["sim-a", "sim-b", None]
+    assert [each.track for each in events if each.event == "unknown"] == [3]
 
 
 def test_two_copies_of_a_body_never_share_its_name(clip, enrolled):
