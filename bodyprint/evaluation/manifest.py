@@ -122,9 +122,9 @@ def _entry(folder: Path, row: dict[str, str]) -> Entry:
     taped = {column: text for column, text in row.items() if column.endswith(_MEASUREMENT_SUFFIX)}
     measurements = tuple(_number(*cell) for cell in taped.items()) if all(taped.values()) else ()
     source, person = _source(folder, row["source"]), clean_name(row["person"])
-    return Entry(
-        source, person, role, start_s, end_s, measurements, row.get("camera", ""), row.get("session", "")
-    )
+    # A spreadsheet may write camera 1 as 1.0, in some rows only.
+    camera, session = (re.sub(r"^(\d+)[.,]0+$", r"\1", row.get(each, "")) for each in ("camera", "session"))
+    return Entry(source, person, role, start_s, end_s, measurements, camera, session)
 
 
 def _source(folder: Path, text: str) -> Path:

@@ -64,7 +64,7 @@ def _yaml(data: bytes) -> Any:
     import yaml
 
     # OpenCV's first line is not valid YAML, and its tags say nothing. `rostopic echo` repeats the message.
-    return next(yaml.safe_load_all(re.sub(rb"%YAML[: ]1\.\d|!!opencv-\w+", b"", data)))
+    return next(yaml.safe_load_all(re.sub(rb"%YAML[: ]1\.\d|!!opencv-\w+", b"", data)), {})
 
 
 def _fields(document: Mapping[Any, Any]) -> dict[str, Any]:

@@ -16,4 +16,4 @@ def parsing(problem: str) -> Iterator[None]:
     except InputError, PermissionError:
         raise
     except Exception as error:  # they raise dozens of unrelated types
-        raise InputError(problem.format(str(error)[:200])) from error
+        raise InputError(problem.format(" ".join(str(error).split())[:200])) from error

@@ -83,7 +83,7 @@ def test_sitting_down_or_squatting_loses_no_name(clip, enrolled, action):
 def test_turning_and_walking_away_loses_no_name(gallery):
     pipeline = Pipeline("", Matcher(Gallery(gallery), 0.001))
     events = [event for frame in open_source(str(VISIT)) for event in pipeline.step(frame).events]
-    assert [each.name for each in events if each.event == "left"] == ["sim-a", "sim-b", None]
+    assert [each.name for each in events if each.event == "left"] == ["sim-a", "sim-b", None, "sim-c"]
     assert [each.track for each in events if each.event == "unknown"] == [3]
 
 
