@@ -1,8 +1,10 @@
 """Meshes and point clouds as they are, in double precision and the file's own unit."""
 
+import codecs
 import io
 import json
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -45,7 +47,7 @@ def read_geometry(path: Path) -> Geometry:
 def _read(path: Path, size: int, changed_ns: int) -> Geometry:
     suffix = path.suffix.lower()
     with parsing(f"it is cut short or damaged, or is not a {suffix} file. Export it again."):
-        found = _READERS.get(suffix, _read_scene)(path)
+        found = _READERS[suffix](path)
         if not len(found.vertices):
             raise ValueError("no points")
     require_few_elements(max(len(found.vertices), len(found.faces)))
@@ -69,6 +71,8 @@ def _read_pcd(path: Path) -> Geometry:
     from pypcd4.pypcd4 import PointCloud
 
     header, mark, rest = path.read_bytes().partition(b"\nDATA ")
+    if b"\nCOUNT" not in header:  # the format lets it be left out, and pypcd4 does not
+        header += b"\nCOUNT" + b" 1" * len(re.findall(rb"FIELDS(.*)", header)[0].split())
     if rest.startswith(b"ascii"):  # pypcd4 takes only single spaces
         rest = b"\n".join(b" ".join(line.split()) for line in rest.splitlines())
     stated_bytes = int.from_bytes(rest[:40].partition(b"\n")[2][4:8], "little")  # which it sets aside
@@ -99,12 +103,36 @@ def _read_gltf(path: Path) -> Geometry:
     return _read_scene(path)
 
 
-def _read_scene(path: Path) -> Geometry:
+def _read_obj(path: Path) -> Geometry:
+    return _read_scene(io.BytesIO(_plain_text(path)), "obj")
+
+
+def _read_off(path: Path) -> Geometry:
+    text = _plain_text(path)
+    counts = [require_few_elements(int(each)) for each in text.partition(b"OFF")[2].split(maxsplit=2)[:2]]
+    if text.count(b"\n") < sum(counts) + text.partition(b"\n")[0].endswith(b"OFF"):
+        raise ValueError("lines are missing")
+    return _read_scene(io.BytesIO(text), "off")
+
+
+def _read_stl(path: Path) -> Geometry:
+    """trimesh takes a binary file with anything after its triangles for text."""
+    data = path.read_bytes()
+    return _read_scene(io.BytesIO(data[: 84 + 50 * int.from_bytes(data[80:84], "little")]), "stl")
+
+
+def _plain_text(path: Path) -> bytes:
+    """With single spaces and line feeds, and no comments, as trimesh needs it."""
+    text = re.sub(rb"#[^\r\n]*", b"", path.read_bytes().removeprefix(codecs.BOM_UTF8))
+    return b"\n".join(filter(None, (b" ".join(line.split()) for line in text.splitlines())))
+
+
+def _read_scene(file: Path | io.BytesIO, kind: str | None = None) -> Geometry:
     """Every placed part together."""
     import trimesh
 
     scene = trimesh.load_scene(
-        path, process=False, skip_materials=True, maintain_order=True, group_material=False
+        file, kind, process=False, skip_materials=True, maintain_order=True, group_material=False
     )
     placed = [
         (transform, part)
@@ -132,6 +160,9 @@ def _geometry(
 _READERS: dict[str, Callable[[Path], Geometry]] = {
     ".ply": _read_ply,
     ".pcd": _read_pcd,
+    ".obj": _read_obj,
+    ".off": _read_off,
+    ".stl": _read_stl,
     ".glb": _read_gltf,
     ".gltf": _read_gltf,
 }

@@ -171,3 +171,22 @@ def test_gltf_parts_are_put_in_their_places(raw, tmp_path):
     (tmp_path / "model.gltf").touch()
     with pytest.raises(InputError, match="not beside it"):
         read_scan(tmp_path / "model.gltf")
+
+
+@pytest.mark.parametrize("suffix", [".obj", ".off"])
+@pytest.mark.parametrize(("old", "new"), [(" ", "\t"), ("\n", "\r"), ("\n", " # é\n  ")])
+def test_text_meshes_as_editors_save_them(raw, tmp_path, suffix, old, new):
+    obj = rows("v ", raw.vertices) + rows("f ", raw.faces + 1)
+    off = f"OFF\n{len(raw.vertices)} {len(raw.faces)} 0\n" + rows("", raw.vertices) + rows("3 ", raw.faces)
+    path = (tmp_path / "a").with_suffix(suffix)
+    path.write_bytes((obj if suffix == ".obj" else off).replace(old, new).encode("utf-8-sig"))
+    assert np.array_equal((found := read_raw(path)).vertices[found.faces], raw.vertices[raw.faces])
+
+
+def test_an_off_without_its_last_face_is_refused_and_a_padded_stl_is_read(raw, tmp_path):
+    mesh = trimesh.Trimesh(raw.vertices, raw.faces, process=False)
+    (tmp_path / "a.off").write_text(mesh.export(file_type="off").strip().rpartition("\n")[0])
+    with pytest.raises(InputError, match="cut short"):
+        read_raw(tmp_path / "a.off")
+    (tmp_path / "a.stl").write_bytes(mesh.export(file_type="stl") + b"\r\n")
+    assert len(read_raw(tmp_path / "a.stl").faces) == len(raw.faces)
