@@ -12,6 +12,7 @@ from matching.sighting import AT_EASE, Sighting
 
 OUT_OF_SIGHT, OTHER_BODY = "the body was out of sight", "the body no longer matches"
 _PROVISIONAL_S = 0.5
+_UNFITTED_S = 0.25  # a track may linger on a door frame while one person leaves and another comes
 _EAGER_FRAMES = 12  # a new sighting is compared with the earlier ones at each of these, then by the window
 _PATIENCE_FRAMES = 60  # at ease; whoever has not proved the same by then is somebody else
 _KEPT_SIGHTINGS = 3
@@ -30,7 +31,7 @@ class Track:
         self.loss = OTHER_BODY  # why the name was last taken away
         self._earlier, self._has_rival = list(earlier), has_rival
         self._provisional: Sighting | None = None
-        self._time_s, self._was_hidden = 0.0, False
+        self._time_s, self._was_hidden, self._was_unfitted = 0.0, False, False
         self._unchecked_since_s: float | None = None  # the first frame that showed it after its last fit
         self._start(Sighting())
 
@@ -57,6 +58,7 @@ class Track:
         self._time_s = time_s
         if self._unchecked_since_s is None:
             self._unchecked_since_s = time_s
+        self._was_unfitted |= abs(time_s - self._unchecked_since_s) > _UNFITTED_S
         if self._was_hidden:
             self._was_hidden = False
             self._break(Sighting(), OUT_OF_SIGHT, provisional=True)
@@ -65,6 +67,8 @@ class Track:
         self.see(fit.cloud.time_s)
         if self.sighting.jumps_to(fit):
             self._break(Sighting(), OTHER_BODY, provisional=True)
+        elif self._was_unfitted and _is_at_ease(fit):  # until then they may be sitting, and can prove nothing
+            self._break(Sighting(), OUT_OF_SIGHT, provisional=True)
         sighting, self._unchecked_since_s = self.sighting, None
         sighting.add(fit)
         if window := sighting.full_window():
@@ -99,7 +103,7 @@ class Track:
         return abs(self._time_s - self._started_s) < _PROVISIONAL_S
 
     def _break(self, newcomer: Sighting, reason: str, provisional: bool) -> None:
-        old = self.sighting
+        old, self._was_unfitted = self.sighting, False
         self._provisional = old if provisional and old.name else None
         self.loss = reason if old.name else self.loss
         kept = [*self._earlier, old] if old.evidence.last_fit else self._earlier
@@ -107,7 +111,7 @@ class Track:
         self._start(newcomer)
 
     def _rejoin(self, fit: BodyFit, window: Estimate | None) -> None:
-        self._frames_at_ease += fit.hint is None and pose_penalty(fit) <= AT_EASE
+        self._frames_at_ease += _is_at_ease(fit)
         is_over = self._frames_at_ease > _PATIENCE_FRAMES
         self._earlier = [each for each in self._earlier if not (is_over or each.successor)]
         is_due = fit.hint is None and (window or self.evidence.usable_frames <= _EAGER_FRAMES)
@@ -124,3 +128,7 @@ class Track:
                     [] if earlier.name else [each for each in self._earlier if each is not earlier]
                 )
                 return
+
+
+def _is_at_ease(fit: BodyFit) -> bool:
+    return fit.hint is None and pose_penalty(fit) <= AT_EASE

@@ -67,6 +67,12 @@ def test_a_name_does_not_pass_to_the_next_person(clip, enrolled, first, second, 
     assert held[0] < since_s and held[-1] < since_s + 0.75
 
 
+def test_a_name_does_not_wait_on_the_door_frame(clip, enrolled):
+    frames, since_s = splices.handover(clip(1, 6), clip(8, 5), "doorway")
+    held = [time_s for time_s, names in names_in(frames, enrolled(1)) if "s1" in names]
+    assert held[0] < since_s and held[-1] < since_s + 0.75
+
+
 @pytest.mark.parametrize("gap", [3, 10, 40])
 def test_somebody_who_was_hidden_has_their_name_back(clip, enrolled, gap):
     frames, since_s = splices.handover(clip(2, 4), clip(2, 5), gap)
