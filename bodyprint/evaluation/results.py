@@ -50,6 +50,7 @@ def write_results(evaluation: Evaluation, summary: Mapping[str, Any], folder: Pa
     )
     write_csv(folder / _SCORES, ["source", "person", "decision", "name", *trials.people], rows)
     tapes = [entry.measurements for entry, _ in trials.probes]
+    untaped = [np.nan] * max(map(len, tapes))
     arrays = ("people", "scores", "one_to_one", "one_to_one_thresholds", "by_enrolment", "among_probes")
     write_npz(
         folder / "scores.npz",
@@ -57,7 +58,7 @@ def write_results(evaluation: Evaluation, summary: Mapping[str, Any], folder: Pa
         | {
             "probe_people": [entry.person for entry, _ in trials.probes],
             "enrolment_people": [entry.person for entry in trials.enrolments],
-            "measurements_mm": [each or [np.nan] * max(map(len, tapes)) for each in tapes],
+            "measurements_mm": [each or untaped for each in tapes],
         },
     )
 

@@ -91,11 +91,10 @@ class Study:
         settings = {name: getattr(protocol, name) for name in ("frames", "metric", "stranger_rate", "seed")}
         settings["cross"] = list(protocol.cross)
         summary = results.summary(evaluation, settings, self._skipped)
-        with _files(self._out):
-            if self._data.is_dir():
-                folders.write_manifest(self._out / results.BUILT_MANIFEST, self.entries)
-            results.write_results(evaluation, summary, self._out)
-            report.write_report(evaluation, settings, self._skipped, self._out / results.REPORT)
+        if self._data.is_dir():
+            folders.write_manifest(self._out / results.BUILT_MANIFEST, self.entries)
+        results.write_results(evaluation, summary, self._out)
+        report.write_report(evaluation, settings, self._skipped, self._out / results.REPORT)
         return evaluation, summary
 
     def _usable_rows(self, outcomes: Iterable[Outcome]) -> list[Row]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Trials:
     by_enrolment: F64
     among_probes: F64
 
-    @property
+    @cached_property
     def genuine(self) -> Hits:
         return np.asarray(
             np.array([entry.person for entry, _ in self.probes])[:, None] == np.array(self.people)

@@ -121,9 +121,7 @@ def for_installed_model(name: str, record: Record) -> Record:
         return replace(record, model_id=model_id, template=None, surface_residuals=None)
     sized = [] if stored.surface_residuals is None else [(stored.surface_residuals, SKIN_POINTS)]
     if record.template is not None:
-        sized += [
-            (stored.template, TEMPLATE_SIZE),
-        ]
+        sized += [(stored.template, TEMPLATE_SIZE)]
         sized += [(view.coefficients, COEFFICIENTS) for view in stored.views if len(view.coefficients)]
     is_whole = all(len(each) == size and np.isfinite(each).all() for each, size in sized)
     if not (is_whole and are_sound(stored.template.reshape(-1, TEMPLATE_SIZE)).all()):

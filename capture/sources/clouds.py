@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from capture.arrays import F32, F64
 from capture.errors import InputError
+from capture.formats.geometry import Geometry
 from capture.lens import Lens
 from capture.limits import MAX_SIDE_PIXELS, MIN_SIDE_PIXELS, size_problem
 
@@ -17,6 +18,10 @@ _NEIGHBOURS, _LAYER_GAP, _MOST_LAYERED = 6, 0.04, 0.4  # the gap is a share of t
 _MOST_PIXELS_OFF = 0.3
 _REACH = 0.8  # of a pixel: beyond the corner of one, and short of the next point
 _FARTHEST_M = 50
+
+
+def is_frame(found: Geometry) -> bool:
+    return bool(found.grid) or is_one_view(found.vertices)
 
 
 def is_one_view(points: F64) -> bool:

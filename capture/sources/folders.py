@@ -13,7 +13,7 @@ from capture.formats.geometry import read_geometry
 from capture.formats.images import NOT_DEPTH, is_16_bit, read_image
 from capture.formats.stacks import read_stack
 from capture.sources.base import SourceOptions, reading
-from capture.sources.clouds import holds_points, is_one_view
+from capture.sources.clouds import holds_points, is_frame
 from capture.sources.kinds import IMAGE_SUFFIXES, SCAN_SUFFIXES, files_of
 from capture.sources.stills import StillsSource
 
@@ -80,7 +80,7 @@ def _read_still(path: Path, is_first: bool) -> NDArray[Any]:
     if path.suffix.lower() not in SCAN_SUFFIXES:
         return read_stack(path)
     found = read_geometry(path)
-    if is_first and not (found.grid or is_one_view(found.vertices)):
+    if is_first and not is_frame(found):
         raise InputError(
             "a 3D scan has no frames. It suits enroll, identify, verify, fit, landmarks and evaluate."
         )

@@ -30,12 +30,11 @@ def is_scan(spec: str) -> bool:
     if not has_scan_suffix(spec):
         return False
     from capture.formats.geometry import read_geometry
-    from capture.sources.clouds import is_one_view
+    from capture.sources.clouds import is_frame
 
     with suppress(InputError, OSError):  # reading it as a scan will say why
         require_content(spec)
-        found = read_geometry(Path(spec))
-        return not (found.grid or is_one_view(found.vertices))
+        return not is_frame(read_geometry(Path(spec)))
     return True
 
 
