@@ -4,7 +4,7 @@ PYTHON ?= python3
 UV ?= .tools/bin/uv
 BIN := .venv/bin
 LIBRARIES := libgl1 libglib2.0-0 libegl1 libgomp1 libusb-1.0-0
-TEST_PROGRAMS := chromium libpam-wrapper mosquitto openssl pamtester
+TEST_PROGRAMS := chromium libpam-wrapper mosquitto openssl pamtester postgresql
 BENCHMARKS := fit_speed capture_speed pipeline_speed command_speed api_speed scan_speed login_speed viewer_speed endurance
 
 # Root installs the Debian packages. Anybody else is told how.

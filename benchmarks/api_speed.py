@@ -18,11 +18,11 @@ from bodyprint.defaults import STRANGER_RATE
 from capture.sources import open_source
 from capture.zone import DEFAULT_ZONE
 from fitting.body.model import COEFFICIENTS
-from matching.evidence import VALUES, VARIANCES
+from fitting.embedding import embedding_shift
+from matching.evidence import VALUES
 from matching.gallery.records import Enrolment, Record, View
 from matching.gallery.store import Gallery
 from matching.matcher import Matcher
-from matching.metric.scoring import load_metric
 
 CROWD = 100_000
 _WITH_VIEWS = 1250  # as many as training ever reads
@@ -54,12 +54,9 @@ def each_entry(recogniser: Recogniser, size: str, source: Path, options: SourceO
 
 def add_crowd(gallery: Gallery, like: Enrolment) -> None:
     """Random people, spread as simulated ones are. Their stored clouds are left empty, to spare 30 GB."""
-    rng, scorer = np.random.default_rng(0), load_metric().other_outfit
-    to_coefficients = np.linalg.inv(scorer.axes).T
-    templates = np.tile(like.template, (CROWD, 1))
-    scatter = rng.normal(size=(CROWD, COEFFICIENTS)) / np.sqrt(2 - 2 * scorer.shares)
-    templates[:, :COEFFICIENTS] = scatter @ to_coefficients
-    templates[:, VALUES] += rng.normal(0, np.sqrt(templates[:, VARIANCES]))
+    rng, templates = np.random.default_rng(0), np.tile(like.template, (CROWD, 1))
+    templates[:, :COEFFICIENTS] = rng.normal(size=(CROWD, COEFFICIENTS))
+    templates[:, VALUES] += embedding_shift(templates[:, :COEFFICIENTS] - like.template[:COEFFICIENTS])
     people = {}
     for number, template in enumerate(templates):
         views = [

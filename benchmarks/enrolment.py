@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 
-from benchmarks.simulated import all_visits
+from benchmarks.filming import PEOPLE, fitted_visits
 from bodyprint import InputError, Recogniser
 from bodyprint.processes.runtime import use_one_thread
 from capture.arrays import F32
@@ -22,7 +22,7 @@ from matching.metric.scoring import load_metric
 from training.paths import BUILD
 from training.real_people import SETS, clips_of
 
-_SIMULATED, _OFFICE = 400, 20
+_OFFICE = 20
 
 People = dict[str, list[F32]]
 
@@ -62,7 +62,7 @@ def real(people: People) -> None:
 
 
 def simulated() -> None:
-    days = [(Evidence(first), Evidence(other)) for first, _, other in all_visits(1.0, _SIMULATED)]
+    days = [(Evidence(each["standing"]), Evidence(each["other day"])) for each in fitted_visits(PEOPLE)]
     usable = [
         [each.estimate().template.astype(np.float32) for each in pair]
         for pair in days

@@ -214,7 +214,7 @@ def depth_view(case: Case, lens: Lens, fitter: Fitter, rng: np.random.Generator)
     camera = aimed_camera(lens, rng.uniform(0.9, 1.5), distance, rng)
     seen = cut_out(camera, replace(sensors.Sensor.draw(lens, rng), hair_loss=0.0), mesh, rng, Cut())
     fit = fitter.fit(seen[0]) if seen else None
-    return Evidence([fit]).estimate() if fit else None
+    return Evidence([fit]).probe() if fit else None
 
 
 def report_recognition(cases: list[Case]) -> None:

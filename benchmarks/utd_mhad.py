@@ -12,7 +12,8 @@ from bodyprint.evaluation.figures import figures_of
 from bodyprint.evaluation.manifest import read_manifest
 from bodyprint.evaluation.readings import Frames
 from bodyprint.evaluation.trials import Row, chosen_metric, run_trials
-from training.real_people import DATA, action, read_entries
+from training.paths import DATA
+from training.real_people import action, read_entries
 
 FOLDER = DATA / "utd-mhad"
 

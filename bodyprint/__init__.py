@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bodyprint.recogniser import Enrolled, Recogniser
     from capture.errors import InputError, SensorError
     from capture.sources import SourceOptions
+    from capture.sources.memory import Frame
     from capture.zone import Zone
     from fitting.scans.fit import ScanFit
     from fitting.scans.landmarks import Landmark
@@ -27,6 +28,7 @@ __all__ = [
     "Enrolled",
     "EnrolmentSummary",
     "Event",
+    "Frame",
     "InputError",
     "Landmark",
     "Person",
@@ -50,6 +52,7 @@ _MODULES = {
     "Enrolled": "bodyprint.recogniser",
     "EnrolmentSummary": "matching.gallery.records",
     "Event": "bodyprint.core.events",
+    "Frame": "capture.sources.memory",
     "InputError": "capture.errors",
     "Landmark": "fitting.scans.landmarks",
     "Person": "matching.gallery.records",

@@ -11,3 +11,8 @@ VISIT = _FOLDER / "visit.mcap"
 
 def enrolment_recordings(folder: Path = _FOLDER) -> dict[str, Path]:
     return {path.stem: path for path in sorted((folder / "enroll").glob("*.mcap"))}
+
+
+def whole_enrolments() -> dict[str, tuple[Path, Path]]:
+    """Each person standing, and turning round."""
+    return {name: (path, _FOLDER / "turn" / path.name) for name, path in enrolment_recordings().items()}

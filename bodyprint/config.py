@@ -5,7 +5,7 @@ import re
 import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from bodyprint.defaults import LOGIN_STRANGER_RATES, STRANGER_RATE
 from capture.errors import InputError
-from capture.kinect.calibration import DEFAULT_DEPTH_MODE, depth_mode_named
+from capture.formats.kinect_calibration import DEFAULT_DEPTH_MODE, depth_mode_named
 from capture.zone import Zone
 
 TEMPLATE = Path(__file__).with_name("config.toml")
@@ -41,7 +41,9 @@ class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class SensorTable(Table, frozen=True):
+    kind: Literal["", "kinect", "realsense"] = ""
     serial: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9-]*\Z")] = ""
+    rotate: Literal[0, 90, 180, 270] = 0
     depth_mode: str = DEFAULT_DEPTH_MODE
 
     def __post_init__(self) -> None:
@@ -62,7 +64,15 @@ class ZoneTable(Table, frozen=True):
 
 
 class LoginTable(Table, frozen=True):
-    services: tuple[str, ...] = ("login", "gdm-password", "lightdm", "sddm", "sudo", "sudo-i")
+    services: tuple[str, ...] = (
+        "login",
+        "gdm-password",
+        "gdm-fingerprint",
+        "lightdm",
+        "sddm",
+        "sudo",
+        "sudo-i",
+    )
     screen_lockers: tuple[str, ...] = (
         "cinnamon-screensaver",
         "i3lock",
@@ -96,9 +106,14 @@ class PrivacyTable(Table, frozen=True):
     audit_days: Days = 90
 
 
+class OfficeTable(Table, frozen=True):
+    offline_days: Annotated[float, Meta(gt=0, le=90)] = 7.0
+
+
 class MqttTable(Table, frozen=True):
     host: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_.:-]*\Z", max_length=253)] = ""
     topic: Text = "bodyprint"
+    discovery: Annotated[str, Meta(pattern=r"\A[\w/-]*\Z")] = "homeassistant"
     tls: bool | None = None
     port: Annotated[int, Meta(ge=1, le=65535)] | None = None
     ca_file: Text = ""
@@ -134,6 +149,7 @@ class NetworkTable(Table, frozen=True):
     key_file: Text = "bodyprint.key"
     hub: Address = ""
     hub_key: str = ""
+    ticket_file: Text = ""
     listen: Address = "*:8643"
     sensors: dict[Annotated[str, Meta(pattern=r"\A[\w.-]{1,40}\Z")], str] = {}
 
@@ -156,6 +172,7 @@ class Config(Table, frozen=True):
     zone: ZoneTable = ZoneTable()
     login: LoginTable = LoginTable()
     privacy: PrivacyTable = PrivacyTable()
+    office: OfficeTable = OfficeTable()
     mqtt: MqttTable = MqttTable()
     network: NetworkTable = NetworkTable()
 

@@ -3,9 +3,12 @@
 import os
 from pathlib import Path
 
-LIVE_SOURCE = "kinect"
+from capture.sensors.usb import default_kind
+
+LIVE_SOURCE = default_kind()
 STRANGER_RATE = 0.001
 LOGIN_STRANGER_RATES = (0.0001, 0.001, 0.01)  # those at which benchmarks.login measures
+MAX_EXEMPTION_HOURS = 168
 TOP_CANDIDATES = 5
 VERIFIED_GALLERY_SIZE = 150
 LIVE_PATIENCE_S = 30.0

@@ -1,8 +1,10 @@
 """The public API: the three stages in this process, around one gallery."""
 
-from collections.abc import Generator, Iterator, Sequence
+import logging
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 
 from bodyprint.core.description import BodyDescription, describe
@@ -12,16 +14,19 @@ from bodyprint.core.subject import Progress, Subject, find_subject, scan_subject
 from bodyprint.core.warm_up import announce_compilation, warm_up
 from bodyprint.defaults import LIVE_PATIENCE_S, LIVE_SOURCE, STRANGER_RATE, TOP_CANDIDATES
 from bodyprint.processes.attach import open_or_attach
+from bodyprint.processes.in_process import watch_here
 from bodyprint.processes.job import Job
 from bodyprint.processes.supervisor import Supervisor
 from bodyprint.storage.gallery import open_gallery
 from capture.errors import InputError
-from capture.sources import Source, SourceOptions, is_live, is_scan
+from capture.orientation import turn_advice
+from capture.sources import Source, SourceOptions, is_live, is_scan, memory
 from capture.sources.base import reading
+from capture.sources.memory import Frame, MemorySource
 from capture.zone import DEFAULT_ZONE, Zone
 from fitting.fit import BodyFit
 from matching.decision import Decision
-from matching.enrolment import check_name, gallery_rows
+from matching.enrolment import check_name, gallery_rows, make_enrolment, merged_evidence
 from matching.evidence import Evidence
 from matching.gallery.records import Enrolment, EnrolmentSummary, Person, clean_name
 from matching.matcher import Matcher
@@ -30,8 +35,10 @@ from matching.metric.scoring import load_metric
 from matching.sighting import Sighting
 from matching.verdict import NOBODY
 
+type AnySource = Path | str | Frame | Iterable[Frame]
+
+_log = logging.getLogger("bodyprint")
 _PLAIN = SourceOptions()
-_LIVE_FRAMES_TO_ENROL = 90
 _LIVE_FRAMES_TO_DECIDE = 20
 
 
@@ -45,7 +52,7 @@ class Enrolled:
 
 
 class Recogniser:
-    """Enrols and recognises the main body of a source: `kinect`, a recording, images, arrays or a scan.
+    """Enrols and recognises the main body of a source: a sensor, a file, a folder, or `Frame` objects.
 
     `gallery` defaults to the user's own. `stranger_rate` is how often a stranger may be given a name.
     Methods raise InputError or SensorError, and then leave the gallery as it was.
@@ -67,28 +74,53 @@ class Recogniser:
     def enroll(
         self,
         name: str,
-        *sources: Path | str,
+        *sources: AnySource,
         options: SourceOptions = _PLAIN,
         progress: Progress | None = None,
         force: bool = False,
+        merge: bool = False,
     ) -> Enrolled:
         """Adds one enrolment to this person for each source, or from the live sensor. All or nothing.
 
-        Without `force` it refuses a body that seems not to be theirs, and "ada" beside "Ada".
+        Without `force` it refuses a body that seems not to be theirs, and "ada" beside "Ada". With `merge`,
+        the sources show one outfit from any sides, and make one enrolment.
         """
         name = clean_name(name)
         if not force:
             check_name(name, self._gallery.names())
+        if merge and sources:
+            return self.add(name, [self.prepare_merged(sources, options, progress, force=force)], force=force)
         prepared = [self.prepare(each, options, progress) for each in sources or [LIVE_SOURCE]]
         return self.add(name, prepared, force=force)
 
     def prepare(
-        self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
+        self, source: AnySource, options: SourceOptions = _PLAIN, progress: Progress | None = None
     ) -> Enrolment:
         """The slow half of `enroll`, which stores nothing."""
         subject = self._subject(source, options, progress, enrolling=True)
-        with reading(str(source)):
+        with reading(_name(source)):
             return subject.enrolment()
+
+    def prepare_merged(
+        self,
+        sources: Sequence[AnySource],
+        options: SourceOptions = _PLAIN,
+        progress: Progress | None = None,
+        *,
+        force: bool = False,
+    ) -> Enrolment:
+        """Like `prepare`, of several sources together. One with no good view is left out, with a warning."""
+        parts = []
+        for source in sources:
+            with reading(_name(source)):
+                if is_scan(_name(source)):
+                    raise InputError("a scan shows every side already: enrol it without --merge.")
+            subject = self._subject(source, options, progress, enrolling=True)
+            with reading(_name(source)):
+                parts.append(subject.one_body())
+            if not subject.evidence.usable_frames:
+                _log.warning("%s: left out, having no good view (%s).", _name(source), subject.evidence.hint)
+        return make_enrolment(merged_evidence(parts, force))
 
     def add(
         self, name: str, enrolments: Sequence[Enrolment], *, train: bool = True, force: bool = False
@@ -106,7 +138,7 @@ class Recogniser:
 
     def identify(
         self,
-        source: Path | str = LIVE_SOURCE,
+        source: AnySource = LIVE_SOURCE,
         options: SourceOptions = _PLAIN,
         progress: Progress | None = None,
         *,
@@ -120,7 +152,7 @@ class Recogniser:
     def verify(
         self,
         name: str,
-        source: Path | str = LIVE_SOURCE,
+        source: AnySource = LIVE_SOURCE,
         options: SourceOptions = _PLAIN,
         progress: Progress | None = None,
     ) -> Decision:
@@ -130,19 +162,19 @@ class Recogniser:
         return subject.explained(self._matcher.verify(name, subject.evidence))
 
     def fit(
-        self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
+        self, source: AnySource, options: SourceOptions = _PLAIN, progress: Progress | None = None
     ) -> BodyDescription:
         """The main body's pose, shape and measurements."""
         subject = self._subject(source, options, progress)
         if subject.absence:
-            raise InputError(f"{source}: {subject.absence}")
+            raise InputError(f"{_name(source)}: {subject.absence}")
         return describe(subject.evidence, self._matcher, subject.scan)
 
     def fit_everybody(
-        self, source: Path | str, options: SourceOptions = _PLAIN, progress: Progress | None = None
+        self, source: AnySource, options: SourceOptions = _PLAIN, progress: Progress | None = None
     ) -> list[BodyDescription]:
         """Like `fit`, for each body that the source shows, in the order in which they came."""
-        if is_scan(str(source)):
+        if is_scan(_name(source)):
             return [self.fit(source, options)]
         pipeline, seen = Pipeline(), dict[Sighting, None]()
         for fits in self._fits(pipeline, source, options, progress, everybody=True):
@@ -153,26 +185,30 @@ class Recogniser:
 
     def fit_each_frame(
         self,
-        source: Path | str,
+        source: AnySource,
         options: SourceOptions = _PLAIN,
         progress: Progress | None = None,
         *,
         everybody: bool = False,
     ) -> Iterator[BodyDescription]:
         """Like `fit`, for each frame's main body or for `everybody` in it. A scan is one frame."""
-        if is_scan(str(source)):
+        if is_scan(_name(source)):
             yield self.fit(source, options)
             return
         for fits in self._fits(Pipeline(), source, options, progress, everybody):
             yield from (describe(Evidence([fit]), self._matcher) for fit in fits)
 
     def watch(
-        self, source: Path | str = LIVE_SOURCE, options: SourceOptions = _PLAIN, *, speed: float | None = None
+        self, source: AnySource = LIVE_SOURCE, options: SourceOptions = _PLAIN, *, speed: float | None = None
     ) -> Generator[Event | Summary]:
         """Runs the three processes and yields everybody's events, then a summary. Closing it stops them.
 
-        A recording plays flat out, or at `speed` times its own pace.
+        A recording plays flat out, or at `speed` times its own pace. A program's own frames are worked
+        on in this process, each when it is asked for.
         """
+        if not isinstance(source, str | PathLike):
+            yield from watch_here(MemorySource(source, options), self._matcher, speed)
+            return
         job = Job(str(source), options, speed, str(self._gallery.path), self._stranger_rate)
         with Supervisor(job) as supervisor:
             for news in supervisor.news():
@@ -200,7 +236,7 @@ class Recogniser:
     def _fits(
         self,
         pipeline: Pipeline,
-        source: Path | str,
+        source: AnySource,
         options: SourceOptions,
         progress: Progress | None,
         everybody: bool,
@@ -216,23 +252,30 @@ class Recogniser:
                     anybody = True
                     yield fits
         if not anybody:
-            raise InputError(f"{source}: {NOBODY}.")
+            turn = pipeline.orientation.turn
+            raise InputError(f"{_name(source)}: {turn_advice(turn) if turn else f'{NOBODY}.'}")
 
     def _subject(
-        self, source: Path | str, options: SourceOptions, progress: Progress | None, enrolling: bool = False
+        self, source: AnySource, options: SourceOptions, progress: Progress | None, enrolling: bool = False
     ) -> Subject:
-        if is_scan(str(source)):
-            return scan_subject(source, options)
-        live_frames = _LIVE_FRAMES_TO_ENROL if enrolling else _LIVE_FRAMES_TO_DECIDE
+        if is_scan(_name(source)):
+            return scan_subject(_name(source), options)
         with self._open(source, options) as frames:
-            return find_subject(frames, self._zone, live_frames, progress, alone=enrolling)
+            return find_subject(frames, self._zone, _LIVE_FRAMES_TO_DECIDE, progress, alone=enrolling)
 
     @contextmanager
-    def _open(self, source: Path | str, options: SourceOptions) -> Iterator[Source]:
-        """A source that is sure to end."""
+    def _open(self, source: AnySource, options: SourceOptions) -> Iterator[Source]:
+        """A source that is sure to end, unless it is the caller's own."""
+        if not isinstance(source, str | PathLike):
+            yield MemorySource(source, replace(options, loop=False))
+            return
         if is_live(str(source)):
             options = replace(options, end_s=options.end_s or (options.start_s or 0.0) + LIVE_PATIENCE_S)
         with open_or_attach(str(source), replace(options, loop=False)) as frames:
             if frames.live:
                 warm_up()  # before the first frame, or compiling would use up the person's time
             yield frames
+
+
+def _name(source: AnySource) -> str:
+    return str(source) if isinstance(source, str | PathLike) else memory.NAME

@@ -24,7 +24,8 @@ class BodyCloud:
 
     `depth_mm` is 0 off the body. `hidden` marks crop pixels off the body where it may still go on unseen:
     behind something nearer, in the band that was cut away with the floor, outside the lens's view,
-    or in a short run without readings just above it, as dark hair leaves.
+    or in a short run without readings just above it, as dark hair leaves. On the body, it marks a hole
+    that gave no reading: its outline is true, and its depth a guess.
     A point's height above the floor is `up . point + sensor_height`; that is None where no floor was found.
     """
 

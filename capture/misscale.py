@@ -21,7 +21,7 @@ def scale_hint(frame: DepthFrame) -> str | None:
         depth_mm = frame.depth_mm * np.float32(factor)
         rescaled = replace(frame, depth_mm=np.where(depth_mm < 65535, depth_mm, 0).astype(np.uint16))
         for cloud in Segmenter().step(rescaled):
-            if stature := _standing_height(cloud):
+            if cloud.sensor_height is not None and (stature := standing_height(cloud)):
                 return (
                     f"There seems to be a figure {stature / factor:.1f} m tall. If it is a person, the "
                     f"intrinsics or the depth scale are wrong. {SCALE_ADVICE}"
@@ -29,18 +29,19 @@ def scale_hint(frame: DepthFrame) -> str | None:
     return None
 
 
-def _standing_height(cloud: BodyCloud) -> float | None:
+def standing_height(cloud: BodyCloud) -> float | None:
     """The stature of a plain standing adult, head above shoulders; None for anything less certain."""
-    if cloud.sensor_height is None or "head" in cut_off_parts(cloud):
+    if "head" in cut_off_parts(cloud):
         return None
     across, heights, _ = level_axes(cloud.up) @ cloud.points().T
-    stature = float(heights.max()) + cloud.sensor_height
+    floor = float(heights.min()) if cloud.sensor_height is None else -cloud.sensor_height
+    stature = float(heights.max()) - floor
     head, shoulders = (
         float(
             np.ptp(np.append(across[np.abs(heights.max() - drop - heights) < 0.03], across[heights.argmax()]))
         )
         for drop in (0.15, 0.35)
     )
-    is_standing = _STATURE_M[0] < stature < _STATURE_M[1] and heights.min() + cloud.sensor_height < 0.15
+    is_standing = _STATURE_M[0] < stature < _STATURE_M[1] and heights.min() - floor < 0.15
     has_shoulders = _SHOULDERS_M[0] < shoulders < _SHOULDERS_M[1] and head < 0.6 * shoulders
     return stature if is_standing and has_shoulders else None

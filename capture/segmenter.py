@@ -5,10 +5,11 @@ from capture.frame import UPRIGHT, DepthFrame, Vector, level_axes
 from capture.lens import Lens
 from capture.segmentation.bodies import find_bodies
 from capture.segmentation.crop import crop_body
-from capture.segmentation.floor import Floor, find_floor
+from capture.segmentation.floor import Floor, find_floor, plausible
 from capture.segmentation.foreground import build_foreground
 from capture.segmentation.furniture import FurnitureMemory
 from capture.segmentation.grid import Grid, Image, grid_of
+from capture.segmentation.holes import fill_holes
 from capture.segmentation.idle import Snapshot
 from capture.segmentation.limbs import attach_feet
 from capture.segmentation.tracks import LOST_S, Tracker
@@ -42,6 +43,8 @@ class Segmenter:
         elapsed_s = self._advance(frame, grid)
         if frame.time_s >= self._next_survey_s:
             self._survey(frame, z, grid)
+        if (fills := fill_holes(z, grid)) is not None:
+            z = z + fills
         up = self._up(frame)
         foreground = build_foreground(z, grid, level_axes(up), self.floor, self._wall_slabs)
         familiarity = self._furniture.recognise(foreground.solid)
@@ -58,7 +61,7 @@ class Segmenter:
         clouds = []
         for track, body in sorted(zip(tracks, range(len(tracks)), strict=True)):
             crop = crop_body(
-                frame, foreground, grid.stride, bodies.owner, body, bodies.windows[body], soles[body]
+                frame, foreground, grid.stride, bodies.owner, body, bodies.windows[body], soles[body], fills
             )
             clouds.append(BodyCloud(*crop, frame.lens, up, sensor_height, track, frame.index, frame.time_s))
         return clouds
@@ -91,4 +94,4 @@ class Segmenter:
         self._next_survey_s = frame.time_s + _SURVEY_INTERVAL_S
 
     def _up(self, frame: DepthFrame) -> Vector:
-        return self.floor.up if self.floor else frame.up or UPRIGHT
+        return self.floor.up if self.floor else plausible(frame.up) or UPRIGHT

@@ -1,4 +1,7 @@
-"""Locks your screen when you leave the login sensor's view. docs/presence.md says how to start it."""
+"""Locks your screen when you leave the login sensor's view, or when nothing can tell any more.
+
+docs/presence.md says how to start it.
+"""
 
 import argparse
 import getpass
@@ -18,12 +21,20 @@ def main() -> None:
 
     with zmq.Context() as context, context.socket(zmq.SUB) as presence:
         presence.subscribe(b"left")
+        presence.subscribe(b"health")
+        deaths = presence.get_monitor_socket(zmq.EVENT_DISCONNECTED)
         presence.connect(f"ipc://{arguments.socket}")
         print(f"Locking when {arguments.account} leaves.", flush=True)
-        while True:
-            _topic, event = presence.recv_multipart()
-            if json.loads(event)["name"] == arguments.account:
-                subprocess.run(shlex.split(arguments.lock), check=False)
+        with deaths:
+            while True:
+                if deaths in zmq.select([presence, deaths], [], [])[0]:
+                    deaths.recv_multipart()
+                    must_lock = True
+                else:
+                    event = json.loads(presence.recv_multipart()[1])
+                    must_lock = event.get("name") == arguments.account or event.get("working") is False
+                if must_lock:
+                    subprocess.run(shlex.split(arguments.lock), check=False)
 
 
 if __name__ == "__main__":

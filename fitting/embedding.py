@@ -1,7 +1,7 @@
-"""A clothing-invariant embedding of a fit, with its uncertainty.
+"""Two embeddings of a fit, which hold from any side: of the body under any clothes, and of its look in these.
 
-A small network reads it from the coefficients, pose and surface residuals. It is (2, EMBEDDING_SIZE): a value
-on each axis, and its variance.
+A small network reads them from the coefficients, pose and surface residuals. Together they are
+(2, EMBEDDING_SIZE): a value on each axis, and its variance.
 """
 
 from collections.abc import Callable, Mapping
@@ -19,9 +19,13 @@ from fitting.first_guess.format import KEYPOINTS
 from fitting.fit import BodyFit
 from fitting.skeleton import ORIENTATION, POSITION, POSTURE
 
-EMBEDDING_SIZE = 40
+EMBEDDING_SIZE = 80
+BODY, LOOK = slice(0, 40), slice(40, EMBEDDING_SIZE)
+CORRECTED = 2 * COEFFICIENTS
 PATCHES = 256
 BLOCKS = 2
+_AFTER_POSTURE = COEFFICIENTS + POSTURE.stop - POSTURE.start
+SENSOR_DIRECTION = slice(_AFTER_POSTURE, _AFTER_POSTURE + 3)  # among the features
 _FACING_APART = 0.04  # metres for each unit between two normals, so that no patch wraps round a limb
 _LARGE_RESIDUAL = 0.015
 _ODDEST = 6.0  # standard deviations of a feature
@@ -36,9 +40,9 @@ def embedding_of(fit: BodyFit) -> F64:
     return _embeddings[fit]
 
 
-def embedding_shift(change: F64) -> F64:
+def embedding_shift(change: F32 | F64) -> F64:
     """Roughly how the values follow a change of the coefficients."""
-    return np.asarray(change @ _weights()["axes"])
+    return np.asarray(np.tile(change.astype(np.float64), 2) @ _weights()["axes"])
 
 
 def read(
@@ -49,7 +53,7 @@ def read(
 ) -> tuple[Any, Any, Any]:
     """The network, on numpy's arrays or torch's: values, variances, and raw outputs for training to judge.
 
-    The values are mixtures of the coefficients, as the network corrects them.
+    The values are mixtures of the coefficients, as the network corrects them: once for each embedding.
     """
     inputs = ((found - weights["centre"]) / weights["spread"]).clip(-_ODDEST, _ODDEST)
     hidden = inputs @ weights["first"]
@@ -57,8 +61,9 @@ def read(
         inner = bend(hidden @ weights[f"in{block}"] + weights[f"bias{block}"])
         hidden = hidden + inner @ weights[f"out{block}"]
     outputs = hidden @ weights["last"] + weights["bias"]
-    corrected = found[..., :COEFFICIENTS] + inputs @ weights["direct"] + outputs[..., :COEFFICIENTS]
-    uncertainties = outputs[..., COEFFICIENTS:].clip(-_WIDEST_LOG_VARIANCE, _WIDEST_LOG_VARIANCE)
+    twice = found[..., [*range(COEFFICIENTS)] * 2]
+    corrected = twice + inputs @ weights["direct"] + outputs[..., :CORRECTED]
+    uncertainties = outputs[..., CORRECTED:].clip(-_WIDEST_LOG_VARIANCE, _WIDEST_LOG_VARIANCE)
     values, variances = corrected @ weights["axes"], exp(uncertainties[..., :EMBEDDING_SIZE])
     return values, variances, (corrected, uncertainties[..., EMBEDDING_SIZE:])
 

@@ -1,14 +1,19 @@
 """One body, fitted in one frame: what fitting hands on."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from capture.arrays import F32, F64
 from capture.cloud import BodyCloud
 from fitting.body.model import COEFFICIENTS, OUTFIT_SIZE, SHAPE_SIZE, SKIN_POINTS
-from fitting.skeleton import POSE_SIZE, POSITION
+from fitting.skeleton import ORIENTATION, POSE_SIZE, POSITION
 
+SIDES = 8
+FACING = (SIDES - 1, 0, 1)
 _SHAPES = {
     "pose": (POSE_SIZE,),
     "shape": (SHAPE_SIZE,),
@@ -42,6 +47,16 @@ class BodyFit:
     @property
     def coefficients(self) -> F32:
         return np.concatenate([self.shape, self.outfit])
+
+    @cached_property
+    def side(self) -> int:
+        """Which of SIDES the sensor sees: 0 is the front, and they go on round the person's left."""
+        x, _, z = -self.pose[POSITION] @ cv2.Rodrigues(self.pose[ORIENTATION])[0]
+        return round(math.atan2(x, -z) / math.tau * SIDES) % SIDES
+
+    @property
+    def is_facing(self) -> bool:
+        return self.side in FACING
 
     def check(self) -> None:
         """Raises ValueError unless a fitter could have made it. For fits that come from another process."""

@@ -24,13 +24,20 @@ _TOE = KEYPOINTS.index("left_toe")
 _STATURE = (1.3, 2.17)  # with shoes and hair
 _FARTHEST = 4.6
 _MOST_TURNED = np.radians(65)
-_MOST_CLUTTER = 0.15
+_MOST_CLUTTER, _MOST_DARK = 0.15, 0.15
 _LEAST_QUALITY = 0.35
 
 
 def quality(solution: Solution) -> float:
-    """1 when the model explains every reading and claims no empty space; halved by about 6% of either."""
-    return float(np.exp(-(((1 - solution.explained + solution.free_space_violation) / 0.07) ** 2)))
+    """1 when the model explains every reading and claims no empty space; halved by about 6% of either.
+
+    A noisy sensor is allowed more.
+    """
+    return float(
+        np.exp(
+            -(((1 - solution.explained + solution.free_space_violation) / (0.07 * solution.roughness)) ** 2)
+        )
+    )
 
 
 def misfit(solution: Solution) -> float:
@@ -77,14 +84,14 @@ def hint(cloud: BodyCloud, view: View, problem: Problem, solution: Solution) -> 
         return hints.FEET_HIDDEN
     if not in_image[_CROWN]:
         return hints.HEAD_HIDDEN
+    if np.count_nonzero(view.guessed) > _MOST_DARK * np.count_nonzero(view.filled):
+        return hints.DARK_CLOTHES
     if has_covered_legs(cloud) or problem.guess.errors[_ANKLES].min() > _UNSEEN_ANKLES:
         return hints.PARTLY_HIDDEN
     if not _STATURE[0] < _stature(solution) < _STATURE[1]:
         return hints.WRONG_SIZE
     if view.distance > _FARTHEST:
         return hints.TOO_FAR
-    if not faces_sensor(solution):
-        return hints.TURNED_AWAY
     places = view.to_grid(keypoints).astype(int).tolist()
     above_knees = slice(0, max(0, min(places[knee][1] for knee in _KNEES)))
     if np.count_nonzero(problem.guess.clutter[above_knees]) > _MOST_CLUTTER * len(problem.targets.points):

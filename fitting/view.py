@@ -16,6 +16,8 @@ from capture.compiled import helper, kernel
 
 ROWS, COLUMNS = 128, 96
 CELL = 0.02  # metres, at the body's distance
+_NOISE_LAG = 3  # cells; stereo noise is smooth over less, and a body is nearly straight downwards
+_USUAL_BEND, _ROUGHEST = 0.017, 2.0
 _SAME_SURFACE_MM = 60
 _OCCLUDING_JUMP_MM = 110
 # What `View.edges` sums for each cell, over the pixel borders in it where the body ends.
@@ -32,6 +34,7 @@ class View:
     points: F32  # (ROWS, COLUMNS, 3)
     edges: F32  # (ROWS, COLUMNS, 7)
     sources: Ints  # a flat index into the cloud's crop for each cell
+    guessed: NDArray[np.bool_]  # the cells of a hole, whose outline alone is true
 
     @property
     def focal(self) -> float:
@@ -40,6 +43,15 @@ class View:
     @cached_property
     def filled(self) -> NDArray[np.bool_]:
         return self.points[..., 2] > 0
+
+    @cached_property
+    def roughness(self) -> float:
+        """How much noisier the surface is than cloth before a good sensor: 1 or more."""
+        z = self.points[..., 2]
+        above, here, below = z[: -2 * _NOISE_LAG], z[_NOISE_LAG:-_NOISE_LAG], z[2 * _NOISE_LAG :]
+        bends = np.abs(above - 2 * here + below)[above * here * below > 0]
+        middle = np.partition(bends, len(bends) // 2)[len(bends) // 2] if len(bends) else 0.0
+        return min(max(float(middle) / _USUAL_BEND, 1.0), _ROUGHEST)
 
     @property
     def level_forward(self) -> F64:
@@ -68,8 +80,18 @@ def look_at(cloud: BodyCloud) -> View:
     right = down[[1, 2, 0]] * forward[[2, 0, 1]] - down[[2, 0, 1]] * forward[[1, 2, 0]]
     rotation = np.array([right, down, forward])
     pixel = distance / CELL / cloud.lens.fx  # a pixel's width in cells
-    grids = _resample(cloud.depth_mm, cloud.hidden, rays, *cloud.origin, rotation, distance / CELL, pixel)
-    return View(rotation, distance, rotation @ up, *grids)
+    points, edges, sources = _resample(
+        cloud.depth_mm, cloud.hidden, rays, *cloud.origin, rotation, distance / CELL, pixel
+    )
+    return View(
+        rotation,
+        distance,
+        rotation @ up,
+        points,
+        edges,
+        sources,
+        cloud.hidden.take(sources) & (points[..., 2] > 0),
+    )
 
 
 @kernel
@@ -164,7 +186,11 @@ def _resample(
                     continue
                 edge = edges[int(v), int(u)]
                 seen = 0 <= top + r < rays.shape[0] and 0 <= left + c < rays.shape[1]
-                if not seen or (inside and hidden[r, c]) or np.isnan(rays[top + r, left + c, 0]):
+                if (
+                    not seen
+                    or (inside and hidden[r, c] and beside == 0)
+                    or np.isnan(rays[top + r, left + c, 0])
+                ):
                     edge[EDGE_UNSEEN] += 1
                     continue
                 next_x, next_y, _ = _turn(rotation, rays[top + r, left + c, 0], rays[top + r, left + c, 1])

@@ -1,25 +1,29 @@
 """What the fits of one track add up to."""
 
 import math
+import operator
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, replace
+from functools import reduce
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capture.arrays import F32, F64
-from fitting.body.model import COEFFICIENTS, SHAPE_SIZE
+from fitting.body.model import COEFFICIENTS
 from fitting.embedding import EMBEDDING_SIZE, embedding_of
-from fitting.fit import BodyFit
+from fitting.fit import FACING, SIDES, BodyFit
+from fitting.personal_model import PersonalModel, surface_sums
 from fitting.skeleton import POSE_INDEX, POSTURE, STANDING
-from fitting.solver.surface_residuals import no_residuals
 
-# A template is the coefficients, then the embedding's values, then their variances.
-TEMPLATE_SIZE = COEFFICIENTS + 2 * EMBEDDING_SIZE
-VALUES, VARIANCES = slice(COEFFICIENTS, -EMBEDDING_SIZE), slice(-EMBEDDING_SIZE, None)
-_KEPT_VIEWS = 8
+# A template is the coefficients, the embeddings' values, their variances, and 1 if the front was not seen.
+TEMPLATE_SIZE = COEFFICIENTS + 2 * EMBEDDING_SIZE + 1
+VALUES = slice(COEFFICIENTS, COEFFICIENTS + EMBEDDING_SIZE)
+VARIANCES, TURNED = slice(VALUES.stop, -1), -1
+_FRONT_VIEWS, _SIDE_VIEWS = 8, 3  # that are kept
+_FACING_FRAMES = 4
 _SAME_VIEW_S = 0.2
 _SAME_POSE = 0.5  # radians, over all angles
 # Error grows with each group's bend, per radian: skinning and clothes both depart from the body.
@@ -53,11 +57,15 @@ class Estimate:
     pose_penalty: float
     frames: float
     hint: str | None = None  # set if no view was usable
-    surface_residuals: F32 = field(default_factory=no_residuals)
+    model: PersonalModel | None = None
 
     @property
     def coefficients(self) -> F64:
         return self.template[:COEFFICIENTS]
+
+    @property
+    def is_turned(self) -> bool:
+        return bool(self.template[TURNED])
 
 
 def are_sound(templates: F32 | F64) -> NDArray[np.bool_]:
@@ -73,50 +81,89 @@ def pose_penalty(fit: BodyFit) -> float:
     return _pose_penalties[fit]
 
 
+@dataclass(eq=False)
+class _Sums:
+    """Of fits, each weighted by how easy its pose is."""
+
+    count: int
+    weight: float
+    squared_weight: float
+    pose_penalty: float
+    precision: F64
+    information: F64
+    embedding_precision: F64
+    embedding_information: F64
+    surface: F32
+
+    @classmethod
+    def of(cls, fit: BodyFit) -> _Sums:
+        weight = math.exp(-_PREFERENCE * pose_penalty(fit))
+        precision, (values, variances) = weight * fit.precision.astype(np.float64), embedding_of(fit)
+        return cls(
+            *(1, weight, weight**2, weight * pose_penalty(fit), precision, precision @ fit.coefficients),
+            *(weight / variances, weight / variances * values, np.float32(weight) * surface_sums(fit)),
+        )
+
+    def __add__(self, other: _Sums) -> _Sums:
+        return _Sums(*map(operator.add, vars(self).values(), vars(other).values(), strict=True))
+
+
 class Pool:
-    """A running mean that favours easy poses, and each fit in the directions that it saw best."""
+    """A running mean for each side. It favours easy poses, and the directions that each fit saw best."""
 
     def __init__(self, fits: Iterable[BodyFit] = ()) -> None:
-        self.count = 0
-        self._weight = self._squared_weight = self._pose_penalty = 0.0
-        self._precision = np.zeros((COEFFICIENTS, COEFFICIENTS))
-        self._information = np.zeros(COEFFICIENTS)
-        self._surface_residuals = no_residuals()
-        self._embedding_precision, self._embedding_information = np.zeros((2, EMBEDDING_SIZE))
+        self._sides: dict[int, _Sums] = {}
         for fit in fits:
             self.add(fit)
 
+    def frames(self, sides: Container[int] = range(SIDES)) -> int:
+        return sum(sums.count for side, sums in self._sides.items() if side in sides)
+
+    @property
+    def is_facing(self) -> bool:
+        return self.frames(FACING) >= min(_FACING_FRAMES, max(1, self.frames() / 2))
+
     def add(self, fit: BodyFit) -> None:
-        fit_pose_penalty = pose_penalty(fit)
-        weight = math.exp(-_PREFERENCE * fit_pose_penalty)
-        precision = weight * fit.precision.astype(np.float64)
-        self.count += 1
-        self._weight += weight
-        self._squared_weight += weight**2
-        self._pose_penalty += weight * fit_pose_penalty
-        self._precision += precision
-        self._information += precision @ fit.coefficients
-        self._surface_residuals += weight * fit.surface_residuals
-        values, variances = embedding_of(fit)
-        self._embedding_precision += weight / variances
-        self._embedding_information += weight / variances * values
+        if fit not in _sums:
+            _sums[fit] = _Sums.of(fit)
+        self._add(fit.side, _sums[fit])
 
     def merge(self, other: Pool) -> None:
-        for name, total in vars(other).items():  # every attribute is a sum
-            setattr(self, name, getattr(self, name) + total)
+        for side, sums in other._sides.items():
+            self._add(side, sums)
 
     def estimate(self) -> Estimate:
-        inverse, weight = np.linalg.inv(self._precision), self._weight
-        values, variances = (
-            each / self._embedding_precision for each in (self._embedding_information, weight)
+        """Coefficients depend on the view, so they are the front's alone if it was seen."""
+        every = reduce(operator.add, self._sides.values())
+        chosen = [sums for side, sums in self._sides.items() if side in FACING or not self.is_facing]
+        sums = every if len(chosen) == len(self._sides) else reduce(operator.add, chosen)
+        inverse = np.linalg.inv(sums.precision)
+        embedding = (
+            every.embedding_information / every.embedding_precision,
+            every.weight / every.embedding_precision,
         )
         return Estimate(
-            np.concatenate([inverse @ self._information, values, variances]),
-            inverse * weight,
-            self._pose_penalty / weight,
-            weight**2 / self._squared_weight,
-            surface_residuals=self._surface_residuals / weight,
+            np.concatenate([inverse @ sums.information, *embedding, [not self.is_facing]]),
+            inverse * sums.weight,
+            sums.pose_penalty / sums.weight,
+            sums.weight**2 / sums.squared_weight,
         )
+
+    def personal_model(self) -> PersonalModel:
+        """Each side is one look, and the prior counts once. A side that was seen badly counts less."""
+        sides = list(self._sides.values())
+        typical = np.array([sums.weight / sums.count * min(sums.count, _FACING_FRAMES) for sums in sides])
+        shares = np.minimum(2 * typical / typical.max(), 1) / [sums.weight for sums in sides]
+        prior, weighted = np.eye(COEFFICIENTS), list(zip(shares.tolist(), sides, strict=True))
+        precision = prior + sum(share * (sums.precision - sums.weight * prior) for share, sums in weighted)
+        coefficients = np.linalg.solve(precision, sum(share * sums.information for share, sums in weighted))
+        return PersonalModel.of(coefficients, [np.float32(share) * sums.surface for share, sums in weighted])
+
+    def _add(self, side: int, sums: _Sums) -> None:
+        self._sides[side] = self._sides[side] + sums if side in self._sides else sums
+
+
+_sums = WeakKeyDictionary[BodyFit, _Sums]()  # a fit joins several pools
 
 
 class Evidence:
@@ -125,7 +172,7 @@ class Evidence:
     def __init__(self, fits: Iterable[BodyFit] = ()) -> None:
         self._usable, self._unreliable = Pool(), Pool()
         self._hints = Counter[str]()
-        self.views: list[BodyFit] = []  # good usable fits that differ, the best first
+        self.views: list[BodyFit] = []  # good usable fits that differ, the best from the front first
         self.last_fit: BodyFit | None = None
         self._best_unreliable: BodyFit | None = None
         for fit in fits:
@@ -159,7 +206,14 @@ class Evidence:
 
     @property
     def usable_frames(self) -> int:
-        return self._usable.count
+        return self._usable.frames()
+
+    def frames_from(self, sides: Container[int]) -> int:
+        return self._usable.frames(sides)
+
+    @property
+    def is_facing(self) -> bool:
+        return self._usable.is_facing
 
     @property
     def hint(self) -> str | None:
@@ -170,23 +224,33 @@ class Evidence:
     def best_fit(self) -> BodyFit | None:
         return self.views[0] if self.views else self._best_unreliable
 
-    @property
-    def shape(self) -> F64:
-        return self.estimate().coefficients[:SHAPE_SIZE]
-
     def estimate(self) -> Estimate:
         """Needs at least one fit."""
-        if self._usable.count:
-            return self._usable.estimate()
-        return replace(self._unreliable.estimate(), hint=self.hint)
+        return (
+            self._usable.estimate()
+            if self.usable_frames
+            else replace(self._unreliable.estimate(), hint=self.hint)
+        )
+
+    def personal_model(self) -> PersonalModel:
+        return (self._usable if self.usable_frames else self._unreliable).personal_model()
+
+    def probe(self) -> Estimate:
+        """With the personal model, as a gallery is searched."""
+        return replace(self.estimate(), model=self.personal_model())
 
     def _keep(self, fit: BodyFit) -> None:
-        if len(self.views) == _KEPT_VIEWS and pose_penalty(fit) >= pose_penalty(self.views[-1]):
+        rivals, most = (
+            [each for each in self.views if each.side == fit.side],
+            _SIDE_VIEWS if fit.side else _FRONT_VIEWS,
+        )
+        if len(rivals) == most and pose_penalty(fit) >= pose_penalty(rivals[-1]):
             return
-        twins = [view for view in self.views if _alike(view, fit)]
+        twins = [view for view in rivals if _alike(view, fit)]
         if all(pose_penalty(fit) < pose_penalty(twin) for twin in twins):
-            others = [view for view in self.views if view not in twins]
-            self.views = sorted([*others, fit], key=pose_penalty)[:_KEPT_VIEWS]
+            kept = sorted([*(view for view in rivals if view not in twins), fit], key=pose_penalty)[:most]
+            others = [view for view in self.views if view.side != fit.side]
+            self.views = sorted([*others, *kept], key=lambda view: (not view.is_facing, pose_penalty(view)))
 
 
 def _alike(one: BodyFit, other: BodyFit) -> bool:

@@ -45,7 +45,7 @@ class Matcher:
     def score(self, name: str, evidence: Evidence) -> float:
         gallery_index = self._gallery_index()
         is_scorable = evidence.usable_frames and name in gallery_index
-        return gallery_index.score(evidence.estimate(), name) if is_scorable else -math.inf
+        return gallery_index.score(evidence.probe(), name) if is_scorable else -math.inf
 
     def check_enrolments(self, name: str, enrolments: Sequence[Sequence[F32]]) -> None:
         check_name(name, self._gallery.names())
@@ -54,14 +54,14 @@ class Matcher:
     def lookalikes(self, enrolment: Enrolment) -> list[str]:
         """The enrolled people whom this person might be taken for."""
         gallery_index = self._gallery_index()
-        estimate = gallery_index.metric.same_outfit.typical_estimate(enrolment.template)
+        estimate = gallery_index.metric.space.typical_estimate(enrolment.template)
         threshold = gallery_index.metric.threshold(self._stranger_rate)
         return [
             candidate.name for candidate in gallery_index.search(estimate, 5) if candidate.score >= threshold
         ]
 
     def bodyprint(self, evidence: Evidence) -> F64:
-        return self._gallery_index().metric.same_outfit.bodyprint(evidence.estimate().coefficients)
+        return self._gallery_index().metric.space.bodyprint(evidence.estimate().coefficients)
 
     def _gallery_index(self) -> GalleryIndex:
         revision = self._gallery.revision()
@@ -69,10 +69,10 @@ class Matcher:
             metric = load_metric().with_projection(self._gallery.metric())
             self._loaded = (
                 revision,
-                GalleryIndex(*self._gallery.templates(), metric, self._gallery.surface_residuals),
+                GalleryIndex(*self._gallery.templates(), metric, self._gallery.personal_models),
             )
         return self._loaded[1]
 
 
 def _estimate(evidence: Evidence) -> Estimate | None:
-    return evidence.estimate() if evidence.last_fit else None
+    return evidence.probe() if evidence.last_fit else None

@@ -52,7 +52,7 @@ def _scaled(estimate: Estimate, factor: float) -> Estimate:
     change -= estimate.covariance @ change  # a fit leans on its prior
     template[:COEFFICIENTS] += change
     template[VALUES] += embedding_shift(change)
-    return replace(estimate, template=template)
+    return replace(estimate, template=template, model=None)
 
 
 @cache

@@ -23,7 +23,7 @@ def scan_enrolment(fit: ScanFit, evidence: Evidence) -> Enrolment:
     if fit.outfit is not None:
         return own
     dressed = _enrolment(scan_evidence(fit, dressed=True), DRESSED_SCAN + stored)
-    return PairedEnrolment(own.template, own.views, own.model_id, dressed=dressed)
+    return PairedEnrolment(own.template, own.views, own.model_id, own.personal_model, dressed=dressed)
 
 
 def remade_enrolment(stored: bytes) -> Enrolment:
@@ -32,11 +32,6 @@ def remade_enrolment(stored: bytes) -> Enrolment:
 
 
 def _enrolment(evidence: Evidence, stored: bytes) -> Enrolment:
-    """It keeps the scan in place of the synthetic views, which can be made again from it.
-
-    It has no surface residuals, since a sensor's own marks are much of those.
-    """
+    """It keeps the scan in place of the synthetic views, which can be made again from it."""
     enrolment = pooled_enrolment(evidence)
-    return replace(
-        enrolment, views=(View(stored, enrolment.template[:COEFFICIENTS]),), surface_residuals=None
-    )
+    return replace(enrolment, views=(View(stored, enrolment.template[:COEFFICIENTS]),))

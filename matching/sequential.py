@@ -2,6 +2,7 @@
 
 import math
 
+from fitting.fit import FACING
 from matching import scale, verdict
 from matching.decision import Decision
 from matching.evidence import Evidence
@@ -24,6 +25,7 @@ class SequentialDecision:
         self._gallery_index: GalleryIndex | None = None
         self._last_usable_s: float | None = None
         self._hint: str | None = None
+        self._was_facing = False
 
     def step(
         self, gallery_index: GalleryIndex, evidence: Evidence, stranger_rate: float, must_answer: bool = False
@@ -35,7 +37,11 @@ class SequentialDecision:
         self._gallery_index = gallery_index
         if fit.hint is None or self._last_usable_s is None:
             self._last_usable_s = fit.cloud.time_s
-        if must_answer or evidence.usable_frames >= self._next_look:
+        if (
+            evidence.is_facing and not self._was_facing
+        ):  # the front is new evidence, however long they were turned
+            self._was_facing, self._next_look = True, _FIRST_LOOK
+        if must_answer or _frames(evidence) >= self._next_look:
             return self._look(gallery_index, evidence, stranger_rate, must_answer)
         if fit.hint not in (None, self._hint) and fit.cloud.time_s - self._last_usable_s >= _HINT_AFTER_S:
             self._hint, self._last_usable_s = fit.hint, fit.cloud.time_s
@@ -46,10 +52,12 @@ class SequentialDecision:
         self, gallery_index: GalleryIndex, evidence: Evidence, stranger_rate: float, must_answer: bool
     ) -> Decision | None:
         self._looks += 1
-        self._next_look = evidence.usable_frames + min(evidence.usable_frames // 2 + 1, _LONGEST_WAIT)
+        self._next_look = _frames(evidence) + min(_frames(evidence) // 2 + 1, _LONGEST_WAIT)
         share = 1 / math.sqrt(2 * self._looks + 2)
-        decision = verdict.identify(
-            gallery_index, estimate := evidence.estimate(), stranger_rate * share, top=5
-        )
-        settled = decision.name or decision.score is None or evidence.usable_frames >= _SURE_LOOK
+        decision = verdict.identify(gallery_index, estimate := evidence.probe(), stranger_rate * share, top=5)
+        settled = decision.name or decision.score is None or _frames(evidence) >= _SURE_LOOK
         return scale.explained(gallery_index, estimate, decision) if settled or must_answer else None
+
+
+def _frames(evidence: Evidence) -> int:
+    return evidence.frames_from(FACING) if evidence.is_facing else evidence.usable_frames

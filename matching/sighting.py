@@ -62,7 +62,9 @@ class Sighting:
         if now >= before - _JUMP or fit.hint or last.hint:
             return False
         is_turning = np.linalg.norm((fit.pose - last.pose)[ORIENTATION]) > _TURN  # which moves the shape too
-        return not continues(Pool([last]), fit, _TURNING_RATE if is_turning else _JUMP_RATE)
+        return not continues(
+            Pool([last]), fit, _TURNING_RATE if is_turning or not fit.is_facing else _JUMP_RATE
+        )
 
     def full_window(self) -> Estimate | None:
         """The current window, once it is long enough to judge."""

@@ -131,4 +131,4 @@ class Track:
 
 
 def _is_at_ease(fit: BodyFit) -> bool:
-    return fit.hint is None and pose_penalty(fit) <= AT_EASE
+    return fit.hint is None and fit.is_facing and pose_penalty(fit) <= AT_EASE

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from capture.errors import InputError
-from fitting.hints import POOR_FIT
+from fitting.hints import POOR_FIT, TURNED_AWAY
 from matching.decision import Candidate, Decision
 from matching.evidence import Estimate
 from matching.gallery.index import GalleryIndex
@@ -32,7 +32,7 @@ def identify(
     if not gallery_index.people:
         return Decision("unknown", None, "nobody is enrolled")
     threshold = gallery_index.metric.naming_threshold(stranger_rate / len(gallery_index.people), estimate)
-    return judge(estimate, gallery_index.search(estimate, max(top, 2)), threshold, top)
+    return judge(gallery_index, estimate, gallery_index.search(estimate, max(top, 2)), threshold, top)
 
 
 def verify(
@@ -41,7 +41,7 @@ def verify(
     if estimate is None:
         return Decision("retry", None, NOBODY)
     claimed, metric = Candidate(name, gallery_index.score(estimate, name)), gallery_index.metric
-    decision = judge(estimate, (claimed,), metric.naming_threshold(stranger_rate, estimate), 1)
+    decision = judge(gallery_index, estimate, (claimed,), metric.naming_threshold(stranger_rate, estimate), 1)
     sure_rate = stranger_rate * _ONE_PERSON_SHARE
     if decision.name and claimed.score < metric.naming_threshold(sure_rate, estimate):
         for rival in gallery_index.search(estimate, 3, without=name):
@@ -59,10 +59,21 @@ def has_rival(gallery_index: GalleryIndex, name: str, estimate: Estimate, strang
     return rivals[0].score >= needed
 
 
-def judge(estimate: Estimate, candidates: tuple[Candidate, ...], threshold: float, top: int) -> Decision:
+def judge(
+    gallery_index: GalleryIndex,
+    estimate: Estimate,
+    candidates: tuple[Candidate, ...],
+    threshold: float,
+    top: int,
+) -> Decision:
     best, shown = candidates[0], candidates[:top]
     if estimate.hint:
         return Decision("retry", None, estimate.hint, best.score, shown, threshold)
+    # A refusal says little if one of the likeliest people was never seen from this side.
+    if not all(
+        gallery_index.has_seen(estimate, each.name) for each in candidates[: 1 + (best.score < threshold)]
+    ):
+        return Decision("retry", None, TURNED_AWAY, best.score, shown, threshold)
     if best.score < threshold and estimate.pose_penalty > _MOST_POSE_PENALTY:
         return Decision("retry", None, POOR_FIT, best.score, shown, threshold)
     if not best.score >= threshold:  # written so that NaN names nobody

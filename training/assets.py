@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import sys
 
-STEPS = ("body_model", "first_guess", "embedding", "metric", "calibration", "landmark_examples", "recordings")
+STEPS = ("body_model", "first_guess", "embedding", "metric", "score", "landmark_examples", "recordings")
 
 if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__).parse_args()

@@ -1,53 +1,46 @@
-"""Fits of simulated people over several days, for the metric to learn from."""
+"""Fits of simulated teams, for the metric and the score to learn from.
+
+Strangers are made hard on purpose: a team is of one sex, in one uniform, before one sensor.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 from joblib import Memory, Parallel, delayed
 
-from fitting.body.model import load_model
-from fitting.body.rig import Body
 from fitting.fit import BodyFit
 from fitting.fitter import Fitter
+from training.garment_files import collection
 from training.paths import BUILD
-from training.population import population
+from training.people import blends, draw_collection, draw_person
 from training.simulator import sensors
-from training.simulator.outfits import Person, dress
+from training.simulator.outfits import dress, dress_from
 from training.simulator.stage import Cut
 from training.simulator.visits import Day, Visit
 
 SEED = 30
-TEAM_SIZE = 50
-_STANDING_FRAMES = range(2, 60, 27)
-_ACTING_FRAMES = range(10, 50, 18)
-LENSES = (sensors.AZURE_BINNED, sensors.KINECT_V1_HALF, sensors.AZURE_UNBINNED, sensors.KINECT_V1_HALF)
-
-
-@dataclass(frozen=True)
-class DayFits:
-    standing: list[BodyFit]
-    acting: list[BodyFit]
+TEAM_SIZE = 36
+_LENSES = (sensors.AZURE_BINNED, sensors.KINECT_V1_HALF, sensors.STEREO_WIDE, sensors.AZURE_BINNED)
+TEAMS = 2 * len(_LENSES)
+_STANDING_FRAMES, _ACTING_FRAMES = range(2, 60, 27), range(10, 50, 20)
+_TURNING_FRAMES, _PASSING_FRAMES = range(90, 250, 30), range(16, 40, 9)
 
 
 @dataclass(frozen=True)
 class PersonFits:
-    """A team is of one sex. On the `uniform` day its people dress alike and use the same sensor."""
+    """All but `other_day` are in the team's uniform, and the sensor drifts between any two."""
 
-    team: int
-    uniform: DayFits
-    days: tuple[DayFits, DayFits]
+    standing: list[BodyFit]
+    turning: list[BodyFit]
+    acting: list[BodyFit]
+    passing: list[BodyFit]
+    other_day: list[BodyFit]
 
 
-def metric_fits() -> list[PersonFits]:
-    bodies, cached = (
-        population("metric"),
-        Memory(BUILD / "metric-fits", verbose=0).cache(_fit_team, ignore=["bodies"]),
-    )
-    teams = Parallel(n_jobs=-1)(
-        delayed(cached)(team, load_model().id, bodies[team % 2 :: 2][team // 2 * TEAM_SIZE :][:TEAM_SIZE])
-        for team in range(len(bodies) // TEAM_SIZE)
-    )
-    return [person for team in teams for person in team]
+def metric_fits() -> list[list[PersonFits]]:
+    blends(), collection()  # once, and not in every worker
+    cached = Memory(BUILD / "metric-fits", verbose=0).cache(_fit_team)
+    return list(Parallel(n_jobs=-1)(delayed(cached)(team) for team in range(TEAMS)))
 
 
 def without_pixels(fit: BodyFit) -> BodyFit:
@@ -57,25 +50,27 @@ def without_pixels(fit: BodyFit) -> BodyFit:
     )
 
 
-def _fit_team(team: int, model_id: str, bodies: list[Body]) -> list[PersonFits]:
-    rng, fitter, lens = np.random.default_rng([SEED, team]), Fitter(), LENSES[team // 2 % len(LENSES)]
-    people = [Person.draw(body, team % 2 == 1, rng) for body in bodies]
+def _fit_team(team: int) -> list[PersonFits]:
+    rng, fitter, lens = np.random.default_rng([SEED, team]), Fitter(), _LENSES[team // 2]
+    people = [draw_person(team % 2 == 1, rng, spread=1.0) for _ in range(TEAM_SIZE)]
     shared, found = Day.draw(people[0], lens, rng), []
     for person in people:
-        in_uniform = replace(shared, outfit=dress(person, np.random.default_rng([SEED, team, 1])))
-        uniform, first, second = (
-            _fit_day(day, fitter, rng)
-            for day in (in_uniform, Day.draw(person, lens, rng), Day.draw(person, lens, rng))
+        uniform = np.random.default_rng([SEED, team, 1])
+        day = replace(
+            shared,
+            outfit=dress_from(collection(), person, uniform) if team % 3 == 0 else dress(person, uniform),
         )
-        found.append(PersonFits(team, uniform, (first, second)))
+        first, other = day.later(rng), Day.draw(person, lens, rng, collection=draw_collection(rng)).later(rng)
+        visits = (
+            (Visit.standing(first, rng), _STANDING_FRAMES),
+            (Visit.turning(first, rng), _TURNING_FRAMES),
+            (Visit.acting(day.later(rng), rng), _ACTING_FRAMES),
+            (Visit.passing(day.later(rng), rng), _PASSING_FRAMES),
+            (Visit.standing(other, rng, 0.3), _ACTING_FRAMES),
+        )
+        fits = (fit_visit(visit, frames, fitter, rng) for visit, frames in visits)
+        found.append(PersonFits(*([fit for fit in each if fit.hint is None] for each in fits)))
     return found
-
-
-def _fit_day(day: Day, fitter: Fitter, rng: np.random.Generator) -> DayFits:
-    return DayFits(
-        fit_visit(Visit.standing(day, rng), _STANDING_FRAMES, fitter, rng),
-        fit_visit(Visit.acting(day, rng), _ACTING_FRAMES, fitter, rng),
-    )
 
 
 def fit_visit(visit: Visit, frames: range, fitter: Fitter, rng: np.random.Generator) -> list[BodyFit]:

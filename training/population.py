@@ -19,7 +19,7 @@ from training.paths import BUILD
 
 SEXES = ("male", "female")
 # Disjoint by seed, so that nothing is scored on people it was trained on.
-GROUPS = {"model": (1, 1600), "metric": (2, 800), "benchmark": (3, 400)}
+GROUPS = {"model": (1, 1600), "benchmark": (3, 400)}
 _TAPE_ERROR = 0.009  # of a log measurement: ANSUR's observer error, which no body needs to reproduce
 _OFFICE_MASS_SPREAD = 0.12  # added to log body mass index, whose spread among soldiers is 0.14
 _OFFICE_STATURE_SPREAD = 0.015

@@ -9,9 +9,8 @@ from bodyprint.evaluation.manifest import Entry, read_manifest
 from bodyprint.evaluation.readings import Frames, Reading, read_entry
 from capture.sources import SourceOptions
 from capture.zone import DEFAULT_ZONE
-from training.paths import ROOT
+from training.paths import DATA, ROOT
 
-DATA = ROOT.parent / "shared" / "data"
 SETS = ("utd-mhad", "msr-action3d")
 
 type Clips = dict[str, list[Path]]

@@ -16,6 +16,7 @@ from bodyprint.cli import (
     inspection,
     login,
     network,
+    office,
     people,
     pipeline,
     recording,
@@ -62,6 +63,7 @@ gallery.command("export")(transfer.export)
 gallery.command("import")(transfer.import_)
 app.add_typer(gallery, name="gallery")
 app.add_typer(login.app, name="login")
+app.add_typer(office.app, name="office")
 
 
 def _print_version(wanted: bool) -> None:

@@ -34,7 +34,12 @@ def recogniser(gallery: Path | None, zone: str | None, stranger_rate: float = ST
 
 
 def each_result[Item, Result](
-    title: str, sources: list[Item], work: Work[Item, Result], jobs: int, as_json: bool
+    title: str,
+    sources: list[Item],
+    work: Work[Item, Result],
+    jobs: int,
+    as_json: bool,
+    on_failure: Callable[[str, Exception], None] = lambda *_: None,
 ) -> Iterator[tuple[str, Result]]:
     """Yields (source, result). Failures are reported as they come, and set the exit status at the end."""
     status = 0
@@ -46,6 +51,7 @@ def each_result[Item, Result](
                 if isinstance(outcome, Exception):
                     status = max(status, exit_status(outcome))
                     complain(outcome)
+                    on_failure(str(source), outcome)
                     if as_json:
                         emit(as_json, {"source": encodable(source), "error": encodable(outcome)}, "")
                 else:

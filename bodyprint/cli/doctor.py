@@ -17,10 +17,11 @@ from capture.errors import InputError, SensorError
 
 if TYPE_CHECKING:
     from bodyprint.login.layout import Layout
-    from capture.kinect.checks import Check
+    from capture.sensors.checks import Check
     from capture.sources import SourceOptions
 
 _SETTLING_FRAMES = 10  # a sensor's first frames come before its IMU's first samples
+_FILE_FRAMES, _TRIED_FRAMES = 60, 6
 
 
 @reads_sources
@@ -38,14 +39,14 @@ def doctor(
     service checks the sensor, as its own user and with its own display.
     """
     from bodyprint.processes.addresses import shared_socket
-    from capture.kinect.checks import run_checks
+    from capture.sensors.checks import run_checks
     from capture.sources import is_live
 
     if source == LIVE_SOURCE and sys.platform == "linux" and layout_at(root).unit.exists():
         checks = [*_check_login(layout_at(root)), _check_gallery(gallery_path(gallery))]
     else:
         # A running capture shows that the sensor works, and is no reason to call it busy.
-        checks = run_checks() if is_live(source) and not shared_socket(source) else []
+        checks = run_checks(source.partition(":")[0]) if is_live(source) and not shared_socket(source) else []
         checks += [_check_gallery(gallery_path(gallery)), _check_placement(source, options)]
     for check in checks:
         text = f"{'ok' if check.ok else 'FAIL':5}{check.name}: {check.detail}"
@@ -64,7 +65,7 @@ def _check_login(layout: Layout) -> list[Check]:
     from dataclasses import replace
 
     from bodyprint.login import client, protocol
-    from capture.kinect.checks import Check
+    from capture.sensors.checks import Check
 
     service, problems = diagnose(layout)
     checks = [Check("login", False, problem, "See docs/login.md.") for problem in problems]
@@ -80,7 +81,7 @@ def _check_login(layout: Layout) -> list[Check]:
 
 
 def _check_gallery(path: Path) -> Check:
-    from capture.kinect.checks import Check
+    from capture.sensors.checks import Check
     from matching.gallery.store import Gallery
 
     try:
@@ -101,12 +102,13 @@ def _check_placement(source: str, options: SourceOptions) -> Check:
 
     from bodyprint.core.warm_up import announce_compilation
     from bodyprint.processes.attach import open_or_attach
-    from capture.kinect.checks import Check, placement
+    from capture.sensors.checks import Check
+    from capture.sensors.placement import placement
 
     try:
         with open_or_attach(source, options) as frames:
-            *_, frame = islice(frames, _SETTLING_FRAMES)
+            seen = list(islice(frames, _SETTLING_FRAMES if frames.live else _FILE_FRAMES))
     except SensorError as error:
         return Check("placement", False, "unchecked, because the sensor gave no frame", str(error))
     announce_compilation()
-    return placement(frame)
+    return placement(seen[:: -max(1, len(seen) // _TRIED_FRAMES)][::-1])

@@ -7,11 +7,23 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from bodyprint.cli import login_setup
-from bodyprint.cli.login_options import SYSTEM, Account, Root, confirm, layout_at, pass_rate_text
+from bodyprint.cli import login_setup, office
+from bodyprint.cli.login_options import (
+    SYSTEM,
+    Account,
+    AdminKey,
+    PassphraseFile,
+    Root,
+    confirm,
+    layout_at,
+    pass_rate_text,
+    signing_key,
+)
 from bodyprint.cli.options import AsJson, EnrolmentId, Force
 from bodyprint.cli.output import emit, plural, show_enrolments, show_removal, tell
+from bodyprint.defaults import MAX_EXEMPTION_HOURS
 from bodyprint.errors import UNAVAILABLE, NotVerified, ServiceError
+from capture.errors import InputError
 
 if TYPE_CHECKING:
     from bodyprint.login.layout import Layout
@@ -25,11 +37,9 @@ ConsentDays = Annotated[
 ]
 _GESTURES_HELP = "Three or more, with commas: left-up, right-up, both-up, left-out, right-out, both-out, "
 _GESTURES_HELP += "lean-left, lean-right, bow, bend-knees."
-_NOTICE = """\
-BodyPrint will store depth images of {account}'s body, and its shape, encrypted on this machine.
-They are used only to check logins, so that nobody passes as that person and they pass as nobody else.
-Programs here may be told when they arrive and leave. Consent lasts {days} days and can be withdrawn
-at any time: the data is then erased, and the password alone will do."""
+Presence = Annotated[bool | None, Option(help="Whether they agree to be named by the office's hub.")]
+Learn = Annotated[bool | None, Option(help="Whether they agree that outfits which pass are kept.")]
+Office = Annotated[bool, Option("--office", help="Show every host of the office.")]
 
 
 def enroll(
@@ -41,6 +51,10 @@ def enroll(
         bool, Option("--replace", help="Erase the earlier outfits, if this one succeeds.")
     ] = False,
     force: Force = False,
+    presence: Presence = None,
+    learn: Learn = None,
+    admin_key: AdminKey = None,
+    passphrase_file: PassphraseFile = None,
     root: Root = SYSTEM,
     as_json: AsJson = False,
 ) -> None:
@@ -48,14 +62,20 @@ def enroll(
     layout = layout_at(root)
     from bodyprint.login import client, protocol
 
-    known = client.call(layout, protocol.Status(), protocol.ServiceStatus).accounts
-    has_consent = any(each.account == account and not each.problem for each in known)
-    if consent is None and (replace or days or not has_consent):
-        consent = _ask_for_consent(layout, account, days)
-    chosen = None if gestures is None else tuple(gestures.split(","))
-    done = client.call(
-        layout, protocol.Enroll(account, consent, days, chosen, replace, force), protocol.Enrolled, tell
+    key, status = (
+        signing_key(admin_key, passphrase_file),
+        client.call(layout, protocol.Status(), protocol.ServiceStatus),
     )
+    has_consent = any(each.account == account and not each.problem for each in status.accounts)
+    if consent is None and (replace or days or not has_consent or {presence, learn} != {None}):
+        consent = _ask_for_consent(
+            layout, account, days, (bool(presence), bool(learn)) if replace else (presence, learn)
+        )
+    chosen = None if gestures is None else tuple(gestures.split(","))
+    request = protocol.Enroll(
+        account, consent, days, chosen, replace, force, presence, learn, signing_key=key
+    )
+    done = client.call(layout, request, protocol.Enrolled, tell)
     text = f"Enrolled {account}, who now has {plural(done.outfits, 'outfit')}."
     emit(as_json, done, f"{text} Consent lasts until {done.consent_expires}.")
     if done.lookalikes:
@@ -66,6 +86,10 @@ def renew(
     account: Account,
     consent: Consent = None,
     days: ConsentDays = None,
+    presence: Presence = None,
+    learn: Learn = None,
+    admin_key: AdminKey = None,
+    passphrase_file: PassphraseFile = None,
     root: Root = SYSTEM,
     as_json: AsJson = False,
 ) -> None:
@@ -73,8 +97,9 @@ def renew(
     layout = layout_at(root)
     from bodyprint.login import client, protocol
 
+    consent = _ask_for_consent(layout, account, days, (presence, learn)) if consent is None else consent
     request = protocol.Renew(
-        account, _ask_for_consent(layout, account, days) if consent is None else consent, days
+        account, consent, days, presence, learn, signing_key=signing_key(admin_key, passphrase_file)
     )
     result = client.call(layout, request, protocol.AccountStatus)
     emit(as_json, result, _account_text(result))
@@ -83,6 +108,8 @@ def renew(
 def gestures(
     account: Account,
     chosen: Annotated[str, Argument(metavar="LIST", help=_GESTURES_HELP)],
+    admin_key: AdminKey = None,
+    passphrase_file: PassphraseFile = None,
     root: Root = SYSTEM,
     as_json: AsJson = False,
 ) -> None:
@@ -90,7 +117,13 @@ def gestures(
     layout = layout_at(root)
     from bodyprint.login import client, protocol
 
-    result = client.call(layout, protocol.Gestures(account, tuple(chosen.split(","))), protocol.AccountStatus)
+    result = client.call(
+        layout,
+        protocol.Gestures(
+            account, tuple(chosen.split(",")), signing_key=signing_key(admin_key, passphrase_file)
+        ),
+        protocol.AccountStatus,
+    )
     emit(as_json, result, f"{account} will be asked for one of: {', '.join(result.gestures)}.")
 
 
@@ -111,16 +144,48 @@ def list_(
 
 
 def remove(
-    account: Account, enrolment: EnrolmentId = None, root: Root = SYSTEM, as_json: AsJson = False
+    account: Account,
+    enrolment: EnrolmentId = None,
+    admin_key: AdminKey = None,
+    passphrase_file: PassphraseFile = None,
+    root: Root = SYSTEM,
+    as_json: AsJson = False,
 ) -> None:
-    """Erase an account's body data and consent from this machine, or one of its outfits."""
+    """Erase an account's body data and consent, here or in the whole office, or one of its outfits."""
     layout = layout_at(root)
     from bodyprint.login import client, protocol
 
-    client.call(layout, protocol.Remove(account, enrolment), type(None))
+    client.call(
+        layout,
+        protocol.Remove(account, enrolment, signing_key=signing_key(admin_key, passphrase_file)),
+        type(None),
+    )
     show_removal(as_json, account, enrolment)
     for problem in diagnose(layout)[1]:
         tell(f"warning: {problem}")
+
+
+def exempt(
+    account: Account,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why. It goes in the audit log.")] = "",
+    hours: Annotated[
+        float, Option(min=0, max=MAX_EXEMPTION_HOURS, metavar="N", help="How long; 0 ends it now.")
+    ] = 8,
+    admin_key: AdminKey = None,
+    passphrase_file: PassphraseFile = None,
+    root: Root = SYSTEM,
+    as_json: AsJson = False,
+) -> None:
+    """Let a refused owner in by password alone for a while, on every workstation of the office."""
+    layout = layout_at(root)
+    from bodyprint.login import client, protocol
+
+    result = client.call(
+        layout,
+        protocol.Exempt(account, hours, reason, signing_key=signing_key(admin_key, passphrase_file)),
+        protocol.AccountStatus,
+    )
+    emit(as_json, result, _account_text(result))
 
 
 def reset(account: Account, root: Root = SYSTEM, as_json: AsJson = False) -> None:
@@ -154,14 +219,17 @@ def test(
         raise NotVerified
 
 
-def status(root: Root = SYSTEM, as_json: AsJson = False) -> None:
+def status(whole_office: Office = False, root: Root = SYSTEM, as_json: AsJson = False) -> None:
     """Show what is enforced, the sensor, and the enrolled accounts. Exits with 3 if anything is wrong."""
     layout = layout_at(root)
     from bodyprint.login.setup import pam_stack
 
+    if whole_office:
+        return office.show_hosts(layout, as_json)
     (service, problems), policies = diagnose(layout), pam_stack.policies(layout)
     sensor, accounts = (service.sensor, service.accounts) if service else (None, [])
     lines = [f"service: {'running' if service else 'not answering'}", f"sensor: {sensor or 'none'}"]
+    lines += [f"office: last contact {service.office_contact}"] if service and service.office_contact else []
     lines += [*map(str, policies), *map(_account_text, accounts), *(f"problem: {each}" for each in problems)]
     record = {"running": bool(service), "sensor": sensor, "services": policies, "accounts": accounts}
     emit(as_json, {**record, "problems": problems}, "\n".join(lines))
@@ -172,6 +240,7 @@ def status(root: Root = SYSTEM, as_json: AsJson = False) -> None:
 def report(
     days: Annotated[int, Option(min=1, max=3650, metavar="N", help="How far back to look.")] = 30,
     log: Annotated[bool, Option("--log", help="List the audit log's entries instead.")] = False,
+    whole_office: Office = False,
     root: Root = SYSTEM,
     as_json: AsJson = False,
 ) -> None:
@@ -179,14 +248,22 @@ def report(
     layout = layout_at(root)
     from bodyprint.login import client, protocol
 
+    if log and whole_office:
+        raise InputError("each host keeps its own log: give --log or --office, not both")
     if log:
-        for entry in client.call(layout, protocol.Log(days), list[protocol.Entry]):
-            about = " ".join(filter(None, (entry.action, entry.service)))
-            emit(
-                as_json, entry, f"{entry.time}  {entry.account}: {about}: {entry.outcome} (by {entry.caller})"
+        from bodyprint.login.setup.own_audit import audit_log
+
+        with audit_log(layout) as audit:
+            entries = audit.entries(days)
+        for entry in entries:
+            about = ": ".join(
+                filter(None, (entry.account, f"{entry.action} {entry.service}".strip(), entry.outcome))
             )
+            emit(as_json, entry, f"{entry.time}  {about} (by {entry.caller})")
         return
     rates = client.call(layout, protocol.Report(days), list[protocol.PassRate])
+    if whole_office:
+        rates = office.pass_rates(layout, [each.account for each in rates], days)
     for rate in rates:
         emit(as_json, rate, pass_rate_text(rate))
     if not rates:
@@ -217,12 +294,34 @@ def _account_text(account: AccountStatus) -> str:
     if account.consent_expires is None:
         return f"{account.account}: unreadable"
     text = f"{account.account}: {plural(account.outfits, 'outfit')}, consent until {account.consent_expires}"
+    text += ", covering presence" * account.presence + f", {account.learned} learned" * account.learning
+    text += f"; exempt until {account.exempt_until}" if account.exempt_until else ""
     text += f"; must wait {account.wait_s} s" if account.wait_s else ""
     return text + (f"; warning: {account.warning}" if account.warning else "")
 
 
-def _ask_for_consent(layout: Layout, account: str, days: int | None) -> str:
-    tell(_NOTICE.format(account=account, days=days or layout.load_config().privacy.consent_days))
+def _ask_for_consent(
+    layout: Layout, account: str, days: int | None, covers: tuple[bool | None, bool | None]
+) -> str:
+    """`covers` is presence and learning. None leaves one as it is."""
+    from bodyprint.login import client, protocol
+    from bodyprint.login.notice import consent_notice
+
+    status, config = client.call(layout, protocol.Status(), protocol.ServiceStatus), layout.load_config()
+    old = next((each for each in status.accounts if each.account == account), protocol.AccountStatus(account))
+    presence, learning = (
+        was if new is None else new for was, new in zip((old.presence, old.learning), covers, strict=True)
+    )
+    tell(
+        consent_notice(
+            account,
+            days or config.privacy.consent_days,
+            bool(status.office_contact),
+            config.mqtt.host,
+            presence,
+            learning,
+        )
+    )
     confirm(f"Has {account} read this and agreed?", "say how the person agreed, with --consent")
     return "agreed in person to the notice on the screen"
 
@@ -241,6 +340,7 @@ for command in (
     login_setup.unlock,
     gestures,
     renew,
+    exempt,
     reset,
     list_,
     remove,

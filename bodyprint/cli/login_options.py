@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from bodyprint.cli.output import plural
+from bodyprint.storage.secret_file import read_secret
 from capture.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,6 +22,14 @@ Root = Annotated[
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Show the changes, and make none.")]
 Yes = Annotated[bool, Option("--yes", help="Do not ask for confirmation.")]
+AdminKey = Annotated[
+    Path | None,
+    Option(metavar="FILE", envvar="BODYPRINT_ADMIN_KEY", help="In an office: the key that signs the change."),
+]
+PassphraseFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Read the passphrase from this file's first line, instead of asking."),
+]
 SYSTEM = Path("/")
 
 
@@ -32,6 +41,24 @@ def layout_at(root: Path) -> Layout:
     if not root.is_dir():
         raise InputError(f"--root {root} is not a folder")
     return Layout(root.resolve())
+
+
+def passphrase(file: Path | None, new: bool = False, prompt: str = "Passphrase") -> str:
+    if file:
+        return read_secret(file)
+    if not sys.stdin.isatty():
+        raise InputError("there is no terminal to ask for the passphrase: give --passphrase-file")
+    return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=new, err=True))
+
+
+def signing_key(admin_key: Path | None, passphrase_file: Path | None) -> bytes | None:
+    if admin_key is None:
+        return None
+    from bodyprint.office.keys import read_signing_key
+
+    return read_signing_key(
+        admin_key, passphrase(passphrase_file, prompt="Passphrase of the administrator's key")
+    )
 
 
 def confirm(question: str, otherwise: str) -> None:

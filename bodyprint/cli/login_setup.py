@@ -21,6 +21,7 @@ Services = Annotated[
 ]
 Group = Annotated[str, Argument(metavar="GROUP", help="The Linux group whose members it applies to.")]
 _RECENT_DAYS = 30
+_SHOW_NO_TEXT = ("i3lock", "swaylock")
 
 
 def install(
@@ -104,6 +105,7 @@ def enforce(
         raise InputError(
             f"these would be locked out, so enrol them or take them out of {group}: {'; '.join(unable)}"
         )
+    _require_prompts(layout, chosen)
     _show_rates(layout, members)
     tell(f"With a dead sensor, log in as {recovery} and run `bodyprint login observe`.")
     if not (yes or dry_run):
@@ -135,6 +137,7 @@ def unlock(
             raise InputError(
                 f"{locker} is not among `screen_lockers` in {layout.config}, so it needs a password"
             )
+        _require_prompts(layout, [locker])
         _show_rates(layout, readiness.members_of(group))
         tell("Anybody who passes the body check will get the unlocked desktop, with no password.")
         if not (yes or dry_run):
@@ -171,6 +174,23 @@ def _installed(layout: Layout, services: list[str]) -> list[str]:
     return installation.installed(present, services)
 
 
+def _require_prompts(layout: Layout, services: list[str]) -> None:
+    from bodyprint.login import client, protocol
+    from capture.sensors.checks import Check
+
+    if not (silent := [each for each in services if each in _SHOW_NO_TEXT]):
+        return
+    if not layout.load_config().login.speech:
+        return tell(
+            f"warning: {silent[0]} shows no prompts, and `speech` is off. Nobody will know their gesture."
+        )
+    for check in client.call(layout, protocol.Checks(), list[Check]):
+        if check.name == "speech" and not check.ok:
+            raise InputError(
+                f"{silent[0]} shows no prompts, and they cannot be spoken ({check.detail}). {check.fix}"
+            )
+
+
 def _show_rates(layout: Layout, members: list[str]) -> None:
     from bodyprint.login import client, protocol
     from bodyprint.login.error_rates import load_error_rates
@@ -186,16 +206,19 @@ def _show_rates(layout: Layout, members: list[str]) -> None:
 def _carry_out(layout: Layout, changes: list[Change], dry_run: bool) -> None:
     from bodyprint.login.setup import pam_stack, readiness
     from bodyprint.login.setup.changes import carry_out
+    from bodyprint.login.setup.own_audit import record_modes
 
     if layout.is_system and not dry_run and os.geteuid() != 0:
         raise InputError("changing this machine's login needs root: use sudo, or try --dry-run")
+    before = set(map(str, pam_stack.policies(layout)))
     carry_out(changes, dry_run, print)
     if not dry_run:
         for policy in pam_stack.policies(layout):
             print(policy)
         try:
+            record_modes(layout, before, set(map(str, pam_stack.policies(layout))))
             problems = readiness.problems(layout, None)
-        except InputError as error:  # a broken config must not spoil the way out
+        except (InputError, ServiceError) as error:  # a broken config or log must not spoil the way out
             problems = [str(error)]
         for problem in problems:
             tell(f"warning: {problem}")

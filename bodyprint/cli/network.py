@@ -53,17 +53,31 @@ def hub(
     from bodyprint.network.hub import hub_reports
     from bodyprint.network.keys import read_key
     from bodyprint.network.presence import open_presence
+    from bodyprint.office.hub_gallery import HubGallery
+    from bodyprint.office.keys import read_ticket
     from bodyprint.processes.addresses import channel_prefix
     from bodyprint.processes.job import Job
     from bodyprint.processes.matcher_loop import open_matcher
     from bodyprint.processes.statistics import RunStatistics
+    from matching.matcher import Matcher
 
     settings = load_config(config)
     network, socket = settings.network, presence or channel_prefix("hub").with_suffix(".presence")
     if not (network.sensors and network.listen):
         raise InputError(f"{config} needs `listen`, and a key in [network.sensors] for each sensor's host.")
     _, secret = read_key(config.parent / network.key_file)
-    matcher = open_matcher(Job(gallery=str(gallery_path(gallery)), stranger_rate=stranger_rate))
+    if network.ticket_file and gallery:
+        raise InputError(f"{config} names an office's ticket, so the hub takes no --gallery.")
+    if network.ticket_file:
+        ticket, folder = (
+            read_ticket(config.parent / network.ticket_file),
+            gallery_path(None).with_name("office"),
+        )
+        people = HubGallery(folder, ticket, settings.office.offline_days, lambda: ", ".join(network.sensors))
+        people.member.start()
+        matcher = Matcher(people, stranger_rate)
+    else:
+        matcher = open_matcher(Job(gallery=str(gallery_path(gallery)), stranger_rate=stranger_rate))
     statistics = RunStatistics()
     ready = f"The hub is listening on {network.listen}. Presence is at {socket}."
     with (

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from capture.zone import Zone
 
 _KINDS = (
-    "kinect[:SERIAL], a .mcap or .mkv recording, a 16-bit image, a folder of them, or a .npy, .npz or .mat"
+    "kinect[:SERIAL], realsense[:SERIAL], a .mcap, .mkv, .bag or .db3 recording, a 16-bit image, a folder of "
+    "them, or a .npy, .npz or .mat"
 )
 _SCAN = "a 3D scan (.ply, .obj, .off, .stl or .pcd)"
 _UNITS_PER_METRE = {"m": 1.0, "cm": 100.0, "mm": 1000.0, "in": 1 / 0.0254}
@@ -29,7 +30,7 @@ Scans = Annotated[list[str], Argument(metavar="SCAN", help=f"Each is {_SCAN}.")]
 SourceOrScan = Annotated[str, Argument(metavar="SOURCE", help=f"{_KINDS}, or {_SCAN}.")]
 SourcesOrScans = Annotated[list[str], Argument(metavar="SOURCE", help=f"Each is {_KINDS}, or {_SCAN}.")]
 SourcesOrLive = Annotated[
-    list[str] | None, Argument(metavar="SOURCE", help=f"Each is {_KINDS}, or {_SCAN}.  [default: kinect]")
+    list[str] | None, Argument(metavar="SOURCE", help=f"Each is {_KINDS}, or {_SCAN}.  [default: the sensor]")
 ]
 Units = Annotated[
     Literal["m", "cm", "mm", "in"] | None, Option(help="The same by name. A scan's size usually tells.")
@@ -87,7 +88,14 @@ def _source_options(
     depth_scale: DepthScale = None,
     units: Units = None,
     depth_mode: Annotated[
-        str | None, Option(metavar="MODE", help="The live sensor's: {N,W}FOV_UNBINNED or {N,W}FOV_2X2BINNED.")
+        str | None,
+        Option(metavar="MODE", help="A Kinect's or Femto's: {N,W}FOV_UNBINNED or {N,W}FOV_2X2BINNED."),
+    ] = None,
+    rotate: Annotated[
+        int, Option(metavar="90|180|270", help="Turn the image clockwise to upright.", show_default=False)
+    ] = 0,
+    topic: Annotated[
+        str | None, Option(metavar="NAME", help="A ROS bag's depth topic, if it has several.")
     ] = None,
 ) -> SourceOptions:
     from capture.sources import SourceOptions
@@ -99,6 +107,8 @@ def _source_options(
         start,
         end,
         depth_mode=depth_mode or SourceOptions.depth_mode,
+        rotate=rotate,
+        topic=topic,
     )
 
 

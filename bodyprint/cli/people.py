@@ -25,8 +25,10 @@ from bodyprint.defaults import LIVE_SOURCE, STRANGER_RATE, TOP_CANDIDATES, VERIF
 from bodyprint.errors import NotVerified, encodable
 
 if TYPE_CHECKING:
+    from bodyprint.core.subject import Progress
     from capture.sources import SourceOptions
     from matching.decision import Decision
+    from matching.gallery.records import Enrolment
 
 
 @reads_sources
@@ -39,11 +41,15 @@ def enroll(
     zone: ZoneText = None,
     train: Annotated[bool, typer.Option(help="Adapt the metric to the new views.")] = True,
     force: Force = False,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="The sources show one outfit from any sides: make one enrolment.")
+    ] = False,
     jobs: Jobs = 1,
     as_json: AsJson = False,
 ) -> None:
     """Add a person to the gallery, or add to one who is in it.
 
+    Live, it guides them: stand, turn once round, step back and forth, move the arms.
     If any source is bad, or seems to show somebody else, nothing is stored.
     """
     from matching.enrolment import check_name
@@ -53,10 +59,16 @@ def enroll(
     name, sources, here = clean_name(name), sources or [LIVE_SOURCE], recogniser(gallery, zone)
     if not force:  # before anybody stands up
         check_name(name, Gallery(gallery_path(gallery)).names())
+
+    def prepare(source: str, progress: Progress | None) -> list[Enrolment]:
+        if merge:
+            return [here.prepare_merged(sources, options, progress, force=force)]
+        return [recogniser(gallery, zone).prepare(source, options, progress)]
+
     prepared = each_result(
         f"Enrolling {name}",
-        sources,
-        lambda source, progress: [recogniser(gallery, zone).prepare(source, options, progress)],
+        sources[:1] if merge else sources,
+        prepare,
         jobs,
         as_json,
     )
@@ -65,7 +77,7 @@ def enroll(
     except typer.Exit:
         tell("Nothing was stored.")
         raise
-    emit(as_json, enrolled, f"Enrolled {name} from {plural(enrolled.added, 'source')}.")
+    emit(as_json, enrolled, f"Enrolled {name} from {plural(len(sources), 'source')}.")
     if (size := len(here.people())) > VERIFIED_GALLERY_SIZE:
         tell(f"warning: the stranger rate is verified for {VERIFIED_GALLERY_SIZE} people, not {size}.")
     if enrolled.lookalikes:

@@ -59,11 +59,11 @@ def demo(
     with tempfile.TemporaryDirectory(prefix="bodyprint-") as folder:
         gallery = Path(folder) / "gallery.db"
         recogniser = Recogniser(gallery)
-        for name, recording in bundled.enrolment_recordings().items():
+        for name, recordings in bundled.whole_enrolments().items():
             with progress_bar(f"Enrolling {name}") as progress:
-                recogniser.enroll(name, recording, progress=progress)
+                recogniser.enroll(name, *recordings, merge=True, progress=progress)
             tell(f"Enrolled {name}.")
-        tell("Now they and a stranger walk past the sensor, in turn.")
+        tell("Now they and a stranger pass the sensor: alone, from several sides, and two at once.")
         supervise(
             Job(str(bundled.VISIT), speed=chosen_speed(fast, None), gallery=str(gallery)),
             as_json,
@@ -169,7 +169,10 @@ def capture(
     from bodyprint.processes.job import Job
 
     job = Job(source, replace(options, loop=loop), chosen_speed(fast, speed))
-    run_capture(job, channel_prefix(channel), lambda: tell(f"Capture is ready on channel '{channel}'."))
+    if damage := run_capture(
+        job, channel_prefix(channel), lambda: tell(f"Capture is ready on channel '{channel}'.")
+    ):
+        raise damage
 
 
 def fitter(channel: Channel = _CHANNEL) -> None:

@@ -70,6 +70,7 @@ def show(
                 announce(event)
             if presence:
                 presence.advance(item.stamp.sensor, math.inf if item.last else item.stamp.time_s)
+                presence.report_sensor(item.stamp.sensor, "it stopped or fell silent" if item.last else None)
             progress(statistics.frames, item.stamp.frame_count, None)
         finished = True
     for event in statistics.end_tracks():

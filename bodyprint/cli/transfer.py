@@ -1,27 +1,28 @@
 """Backing a gallery up, and moving people between machines."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
-from bodyprint.cli.login_options import SYSTEM, Root, layout_at
+from bodyprint.cli.login_options import (
+    SYSTEM,
+    AdminKey,
+    PassphraseFile,
+    Root,
+    layout_at,
+    passphrase,
+    signing_key,
+)
 from bodyprint.cli.options import AsJson, Force, GalleryPath
 from bodyprint.cli.output import emit, plural, tell
 from bodyprint.defaults import MAX_ARCHIVE_BYTES, gallery_path
 from bodyprint.errors import encodable
-from bodyprint.storage.secret_file import read_secret
 from capture.errors import InputError
 
 File = Annotated[Path, Argument(metavar="FILE", help="The export.")]
 Names = Annotated[list[str] | None, Argument(metavar="[NAME]...", help="Only these people.")]
 Login = Annotated[bool, Option("--login", help="The login service's gallery, instead of your own.")]
-PassphraseFile = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="Read the passphrase from this file's first line, instead of asking."),
-]
 
 
 def export(
@@ -48,14 +49,14 @@ def export(
         layout = layout_at(root)
         from bodyprint.login import client, protocol
 
-        request = protocol.Export(tuple(names or ()), _passphrase(passphrase_file, new=True))
+        request = protocol.Export(tuple(names or ()), passphrase(passphrase_file, new=True))
         exported, data = client.call(layout, request, tuple[list[str], bytes])
     else:
         stored = Gallery(gallery_path(gallery))
         stored.require_anybody()
         people = stored.records([stored.require(name) for name in names] if names else None)
         exported = list(people)
-        data = archive.pack("ordinary", people, _passphrase(passphrase_file, new=True))
+        data = archive.pack("ordinary", people, passphrase(passphrase_file, new=True))
     write_atomically(file, data)
     emit(as_json, {"path": encodable(file), "people": exported}, f"Exported {', '.join(exported)} to {file}.")
 
@@ -65,27 +66,43 @@ def import_(
     names: Names = None,
     passphrase_file: PassphraseFile = None,
     force: Force = False,
+    replace: Annotated[
+        bool, Option("--replace", help="The file's people replace those of the same name.")
+    ] = False,
+    admin_key: AdminKey = None,
+    admin_passphrase_file: Annotated[
+        Path | None, Option(metavar="FILE", help="That key's passphrase, instead of asking.")
+    ] = None,
     gallery: GalleryPath = None,
     login: Login = False,
     root: Root = SYSTEM,
     as_json: AsJson = False,
 ) -> None:
-    """Add the people in an export. What is already here stays, and is not added twice."""
+    """Add the people in an export. Without --replace, what is here stays, and is not added twice."""
     from bodyprint.storage import archive
 
     _require_one_gallery(gallery, login, root)
     if not archive.is_export(data := _read(file)):
         raise InputError(f"{file} is not a file that `bodyprint gallery export` wrote")
-    passphrase = _passphrase(passphrase_file, new=False)
+    secret = passphrase(passphrase_file, new=False)
     if login:
         layout = layout_at(root)
         from bodyprint.login import client, protocol
 
         results = client.call(
-            layout, protocol.Import(tuple(names or ()), passphrase, data, force), list[archive.Imported]
+            layout,
+            protocol.Import(
+                tuple(names or ()),
+                secret,
+                data,
+                force,
+                replace,
+                signing_key=signing_key(admin_key, admin_passphrase_file),
+            ),
+            list[archive.Imported],
         )
     else:
-        results = archive.restore(gallery, data, passphrase, names or [], force)
+        results = archive.restore(gallery, data, secret, names or [], force, replace)
     for each in results:
         outcome = (
             f"skipped, because {each.skipped}" if each.skipped else f"added {plural(each.added, 'enrolment')}"
@@ -111,11 +128,3 @@ def _read(file: Path) -> bytes:
         return file.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from error
-
-
-def _passphrase(file: Path | None, new: bool) -> str:
-    if file:
-        return read_secret(file)
-    if not sys.stdin.isatty():
-        raise InputError("there is no terminal to ask for the passphrase: give --passphrase-file")
-    return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=new, err=True))

@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitting.body.measurements import measure_mm
-from fitting.body.model import load_model
+from fitting.body.model import SHAPE_SIZE, load_model
+from fitting.embedding import BODY
 from fitting.fit import BodyFit
+from fitting.personal_model import PersonalModel
 from fitting.skeleton import JOINTS
+from matching.coverage import seen_sides
 from matching.evidence import VALUES, Evidence
 from matching.matcher import Matcher
 
@@ -35,7 +38,9 @@ class BodyDescription:
     bodyprint: NDArray[np.floating]
     embedding: NDArray[np.floating]
     measurements_mm: dict[str, float]
+    sides: tuple[str, ...]
     _fit: BodyFit | ScanFit
+    _model: PersonalModel
 
     @property
     def scan(self) -> ScanFit | None:
@@ -60,6 +65,11 @@ class BodyDescription:
         model = load_model()
         return model.posed_vertices(self._fit.pose, self._fit.shape, self._fit.outfit), model.faces
 
+    def personal_mesh(self) -> tuple[NDArray[np.floating], NDArray[np.int32]]:
+        """The dressed person from all the `sides` that were seen, at rest: y up, facing +z, soles at 0."""
+        vertices = self._model.body().vertices * np.array([1, -1, -1], np.float32)
+        return vertices - np.array([0, vertices[:, 1].min(), 0], np.float32), load_model().faces
+
     def points(self) -> NDArray[np.floating]:
         """What the mesh was fitted to: the frame's readings of the body, or the cleaned scan's vertices."""
         return self._fit.cloud.points() if isinstance(self._fit, BodyFit) else self._fit.scan.vertices
@@ -68,8 +78,8 @@ class BodyDescription:
 def describe(evidence: Evidence, matcher: Matcher, scan: ScanFit | None = None) -> BodyDescription:
     """A scan is measured from its own fit, and only its bodyprint and embedding come from the evidence."""
     assert evidence.best_fit is not None
-    cloud = evidence.best_fit.cloud
-    fit, shape = (scan, scan.shape) if scan else (evidence.best_fit, evidence.shape)
+    cloud, model = evidence.best_fit.cloud, evidence.personal_model()
+    fit, shape = (scan, scan.shape) if scan else (evidence.best_fit, model.coefficients[:SHAPE_SIZE])
     return BodyDescription(
         *((0, 0.0, 0) if scan else (cloud.frame, round(cloud.time_s, 6), cloud.track)),
         fit.residual_mm,
@@ -78,7 +88,9 @@ def describe(evidence: Evidence, matcher: Matcher, scan: ScanFit | None = None) 
         fit.pose,
         shape,
         matcher.bodyprint(evidence),
-        evidence.estimate().template[VALUES],
+        evidence.estimate().template[VALUES][BODY],
         measure_mm(shape),
+        () if scan else seen_sides(evidence),
         fit,
+        model,
     )

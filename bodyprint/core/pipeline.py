@@ -7,6 +7,7 @@ from bodyprint.core.events import Event
 from bodyprint.core.tracks import Tracks
 from capture.cloud import BodyCloud, hidden_tracks
 from capture.frame import DepthFrame
+from capture.orientation import OrientationWatch
 from capture.segmenter import Segmenter
 from fitting.fit import BodyFit
 from fitting.fitter import Fitter
@@ -34,12 +35,14 @@ class Pipeline:
 
     def __init__(self, sensor: str = "", matcher: Matcher | None = None) -> None:
         self._segmenter, self._fitter, self.tracks = Segmenter(), Fitter(), Tracks(sensor, matcher)
+        self.orientation = OrientationWatch()
 
     def step(
         self, frame: DepthFrame, select: Selection = everybody, only_furniture: bool = False
     ) -> Observation:
         """Segment, fit, update each track, decide."""
         clouds = self._segmenter.step(frame, only_furniture)
+        self.orientation.see(frame, clouds)
         running = self._segmenter.running_tracks()
         fits: list[BodyFit] = []
         for group in select(clouds):

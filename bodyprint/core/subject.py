@@ -10,10 +10,12 @@ from capture.cloud import BodyCloud
 from capture.errors import InputError
 from capture.frame import DepthFrame
 from capture.misscale import scale_hint
+from capture.orientation import turn_advice
 from capture.sources import Source, SourceOptions
 from capture.zone import Zone
+from matching.coverage import Guide
 from matching.decision import Decision
-from matching.enrolment import make_enrolment
+from matching.enrolment import check_alone, make_enrolment
 from matching.evidence import Evidence
 from matching.gallery.records import Enrolment
 from matching.sighting import Sighting
@@ -45,11 +47,16 @@ class Subject:
     def explained(self, decision: Decision) -> Decision:
         return replace(decision, reason=self.absence) if self.absence else decision
 
-    def enrolment(self) -> Enrolment:
+    def one_body(self) -> Evidence:
         if self.absence:
             raise InputError(self.absence)
+        check_alone(self.evidence, self.rivals)
+        return self.evidence
+
+    def enrolment(self) -> Enrolment:
+        evidence = self.one_body()
         if self.scan is None:
-            return make_enrolment(self.evidence, self.rivals)
+            return make_enrolment(evidence)
         from matching.scans import scan_enrolment
 
         return scan_enrolment(self.scan, self.evidence)
@@ -93,10 +100,13 @@ def selection(zone: Zone, live: bool, alone: bool = False) -> Selection:
 def find_subject(
     source: Source, zone: Zone, live_frames: int = 0, progress: Progress | None = None, alone: bool = False
 ) -> Subject:
-    """The body that was seen best. A live source is left as soon as one has `live_frames` usable views."""
+    """The body that was seen best. A live source is left as soon as one has `live_frames` usable views or, if
+    they are to be `alone` for an enrolment, has been guided through it.
+    """
     pipeline, select = Pipeline(), selection(zone, source.live, alone)
     seen: dict[Sighting, _Prominence] = {}
     crowded, frame = False, None
+    guide, guided = Guide(), None
     for count, frame in enumerate(source, 1):
         fits = pipeline.step(frame, select).fits
         crowded = crowded or len(fits) > 1
@@ -109,13 +119,22 @@ def find_subject(
             body = seen.setdefault(pipeline.tracks[fit.cloud.track].sighting, _Prominence())
             body.add(_Prominence(zone.contains(fit.cloud), fit.hint is None, 1))
             advice = fit.hint
+            if source.live and alone:
+                sighting = pipeline.tracks[fit.cloud.track].sighting
+                if guided is None or (guided.latest() is not sighting and not guide.has_stood):
+                    guide, guided = Guide(), sighting
+                guide.see(fit, guided.latest().evidence)
+                advice = fit.hint or (guide.step and f"{guide.step} ({guide.summary()})")
         for sighting in sorted((each for each in seen if each not in present), key=seen.__getitem__)[:-_KEPT]:
             del seen[sighting]
         usable = max((seen[each].usable_frames for each in present if each in seen), default=0)
+        done, total = (round(100 * guide.progress), 100) if alone else (usable, live_frames)
         if progress:
-            progress(*((usable, live_frames, advice) if source.live else (count, source.frame_count, None)))
-        if source.live and usable >= live_frames:
+            progress(*((done, total, advice) if source.live else (count, source.frame_count, None)))
+        if source.live and done >= total:
             break
+    if pipeline.orientation.turn and not any(each.usable_frames for each in seen.values()):
+        return Subject(Evidence(), [], turn_advice(pipeline.orientation.turn))
     if not seen:
         return Subject(Evidence(), [], _why_nobody(source, frame, crowded))
     *others, best = sorted(seen, key=seen.__getitem__)

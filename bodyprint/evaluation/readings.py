@@ -22,12 +22,12 @@ from capture.storage.files import write_atomically
 from capture.zone import Zone
 from fitting.body.model import COEFFICIENTS, load_model
 from fitting.body.upright import upright
-from fitting.solver.surface_residuals import heights
+from fitting.personal_model import PersonalModel
 from matching.enrolment import gallery_rows
 from matching.evidence import Estimate, Evidence
 
 type Frames = Literal["first", "middle", "all"]
-_ARRAYS = ("templates", "heights", "views", "seen", "fitted")
+_ARRAYS = ("templates", "models", "views", "seen", "fitted")
 _INSTANT_S = 0.001
 _OUTLINE_POINTS = 7  # every so-manyth vertex is enough to draw a fit
 
@@ -38,7 +38,7 @@ class Reading:
 
     estimate: Estimate
     templates: F32
-    heights: F32
+    models: F32
     views: F32
     seen: F32
     fitted: F32
@@ -70,8 +70,10 @@ def _read(path: Path, frames: Frames, options: SourceOptions, zone: Zone, enroll
     if (found := reading_of(subject.evidence)) and (scan := subject.scan):
         templates = np.array([row.template for row in rows]) if rows else found.templates
         seen, fitted = (upright(points, scan.pose) for points in (scan.scan.vertices, scan.vertices))
-        views = templates[:, :COEFFICIENTS]
-        return Reading(found.estimate, templates, found.heights[:0], views, *_thinned(seen, fitted))
+        models = np.array([row.personal_model for row in rows]) if rows else found.models
+        return Reading(
+            found.estimate, templates, models, templates[:, :COEFFICIENTS], *_thinned(seen, fitted)
+        )
     return found
 
 
@@ -90,14 +92,15 @@ def _subject(path: Path, frames: Frames, options: SourceOptions, zone: Zone, enr
 def reading_of(evidence: Evidence) -> Reading | None:
     if (best := evidence.best_fit) is None:
         return None
-    views = np.array([view.coefficients for view in evidence.views], np.float32).reshape(
-        -1, len(best.coefficients)
+    views = np.array([view.coefficients for view in evidence.views if view.is_facing], np.float32).reshape(
+        -1, COEFFICIENTS
     )
-    estimate, fitted = evidence.estimate(), load_model().posed_vertices(best.pose, best.shape, best.outfit)
+    estimate, fitted = evidence.probe(), load_model().posed_vertices(best.pose, best.shape, best.outfit)
+    assert estimate.model
     return Reading(
         estimate,
         estimate.template[None].astype(np.float32),
-        heights(estimate.surface_residuals)[None],
+        estimate.model.to_array()[None],
         views,
         *_thinned(best.cloud.points(), fitted),
     )
@@ -120,7 +123,8 @@ def _save(path: Path, reading: Reading | None) -> None:
     arrays: dict[str, Any] = {}
     if reading:
         arrays = {name: getattr(reading, name) for name in _ARRAYS} | vars(reading.estimate)
-        arrays["hint"] = reading.estimate.hint or ""
+        assert reading.estimate.model
+        arrays |= {"hint": reading.estimate.hint or "", "model": reading.estimate.model.to_array()}
     np.savez(file := io.BytesIO(), **arrays)
     write_atomically(path, file.getvalue())
 
@@ -130,5 +134,7 @@ def _load(path: Path) -> Reading | None:
         if not stored.files:
             return None
         scalars = float(stored["pose_penalty"]), float(stored["frames"]), str(stored["hint"]) or None
-        estimate = Estimate(stored["template"], stored["covariance"], *scalars, stored["surface_residuals"])
+        estimate = Estimate(
+            stored["template"], stored["covariance"], *scalars, PersonalModel.from_array(stored["model"])
+        )
         return Reading(estimate, *(stored[name] for name in _ARRAYS))

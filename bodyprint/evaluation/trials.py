@@ -13,6 +13,7 @@ from bodyprint.evaluation.retrieval import Hits
 from capture.arrays import F32, F64
 from capture.errors import InputError
 from fitting.body.model import COEFFICIENTS
+from fitting.personal_model import PersonalModel
 from matching import verdict
 from matching.decision import Decision
 from matching.evidence import Estimate
@@ -80,6 +81,8 @@ def run_trials(rows: list[Row], metric: Metric, stranger_rate: float, cross: Seq
     probes = [row for row in rows if row[0].role == "probe"]
     people = list(dict.fromkeys(entry.person for entry, _ in enrolled))
     templates = np.concatenate([reading.templates for _, reading in enrolled])
+    stored = np.concatenate([reading.models for _, reading in enrolled])
+    models = dict(enumerate(map(PersonalModel.from_array, stored)))
     counts = np.array([len(reading.templates) for _, reading in enrolled])  # an undressed scan has two
     owners = np.array([people.index(entry.person) for entry, _ in enrolled])
 
@@ -104,13 +107,19 @@ def run_trials(rows: list[Row], metric: Metric, stranger_rate: float, cross: Seq
         if estimate:
             found = {each.name: each.score for each in index.search(estimate, len(people))}
             scores[at] = [found.get(name, -np.inf) for name in people]
-            totals = np.logaddexp.reduceat(metric.scores(estimate, templates), counts.cumsum() - counts)
+            totals = np.logaddexp.reduceat(
+                metric.scores(estimate, templates, models), counts.cumsum() - counts
+            )
             by_enrolment[at] = totals - np.log(counts)
             if not estimate.hint:
+                kept &= [
+                    index.has_seen(estimate, each.person) if each.person in index else False
+                    for each, _ in enrolled
+                ]
                 np.logaddexp.at(one_to_one[at], owners[kept], totals[kept])
                 one_to_one[at] -= np.log(np.bincount(owners, counts * kept).clip(1))
                 thresholds[at] = metric.naming_threshold(stranger_rate, estimate)
-        by_enrolment[at, ~kept] = np.nan
+        by_enrolment[at, np.array(left_out)] = np.nan
     return Trials(
         *(probes, [entry for entry, _ in enrolled], people, decisions, as_strangers),
         *(scores, one_to_one, thresholds, by_enrolment, _among_probes(probes, metric)),
@@ -126,12 +135,12 @@ def _enrollable(entry: Entry, reading: Reading | None) -> Reading:
 
 
 def _gallery_index(enrolled: list[tuple[Entry, Reading]], metric: Metric) -> GalleryIndex:
-    names, templates, surface_residuals = [], [], defaultdict[str, list[F32]](list)
+    names, templates, models = [], [], defaultdict[str, list[F32]](list)
     for entry, reading in enrolled:
         names += [entry.person] * len(reading.templates)
         templates += list(reading.templates)
-        surface_residuals[entry.person] += list(reading.heights)
-    return GalleryIndex(names, np.array(templates), metric, surface_residuals.__getitem__)
+        models[entry.person] += list(reading.models)
+    return GalleryIndex(names, np.array(templates), metric, models.__getitem__)
 
 
 def _as_stranger(index: GalleryIndex, estimate: Estimate | None, person: str, rate: float) -> Decision | None:
@@ -141,7 +150,9 @@ def _as_stranger(index: GalleryIndex, estimate: Estimate | None, person: str, ra
     if estimate is None:
         return verdict.identify(index, None, rate, 1)
     candidates = index.search(estimate, 2, without=person)
-    return verdict.judge(estimate, candidates, index.metric.naming_threshold(rate / others, estimate), 1)
+    return verdict.judge(
+        index, estimate, candidates, index.metric.naming_threshold(rate / others, estimate), 1
+    )
 
 
 def _among_probes(probes: list[Row], metric: Metric) -> F64:

@@ -1,13 +1,14 @@
 """What happened, and each account's run of failures. Nothing here describes a body."""
 
+import logging
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bodyprint.login.protocol import Entry, PassRate
+from bodyprint.login.protocol import DailyCount, Entry, PassRate
 from matching.gallery.database import Schema, reading, writing
 
 FREE_FAILURES, FIRST_WAIT_S, LONGEST_WAIT_S = 5, 30, 3600
@@ -21,10 +22,35 @@ _TABLES = (
 )
 _SCHEMA = Schema("audit log", b"BdyA", (_TABLES,))
 
+_log = logging.getLogger("bodyprint")
+
 
 def wait_after(failures: int) -> int:
     doublings = min(failures - FREE_FAILURES, 32)
     return 0 if doublings < 0 else min(FIRST_WAIT_S << doublings, LONGEST_WAIT_S)
+
+
+def failure_counter(account: str, purpose: str) -> str:
+    """A trial or a body-only unlock has its own, so that ignoring one cannot shut the owner out."""
+    return f"{account}:{purpose}" if purpose in ("observe", "unlock") else account
+
+
+def pass_rates(accounts: Iterable[str], counts: Iterable[DailyCount]) -> list[PassRate]:
+    """Every attempt counts that enforcement would have judged, whatever the cause of its failure."""
+    logins, tests, rates = (
+        defaultdict[str, Counter[str]](Counter),
+        defaultdict[str, Counter[str]](Counter),
+        [],
+    )
+    for each in counts:
+        if each.outcome not in ("not-yours", "exempt"):
+            (tests if each.action == "test" else logins)[each.account][each.outcome] += each.count
+    for account in accounts:
+        outcomes, tried = logins[account], tests[account]
+        attempts, passed = outcomes.total(), outcomes.pop("match", 0)
+        rate, failures = passed / attempts if attempts else None, dict(outcomes.most_common())
+        rates.append(PassRate(account, attempts, passed, rate, failures, tried.total(), tried["match"]))
+    return rates
 
 
 class Audit:
@@ -37,6 +63,7 @@ class Audit:
         with writing(self._path, _SCHEMA) as database:
             row = (time.time(), account, action, service, outcome, caller)
             database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", row)
+        _log.info("%s: %s: %s (by %s)", account, f"{action} {service}".strip(), outcome, caller)
 
     def require_writable(self) -> None:
         """Makes a write that changes nothing."""
@@ -51,18 +78,12 @@ class Audit:
                 for at, *rest in database.execute(query, (time.time() - days * _DAY_S,))
             ]
 
-    def pass_rates(self, accounts: Iterable[str], days: int) -> list[PassRate]:
-        """Every attempt counts that enforcement would have judged, whatever the cause of its failure."""
-        entries, rates = [each for each in self.entries(days) if each.outcome != "not-yours"], []
-        for account in accounts:
-            own = [each for each in entries if each.account == account]
-            outcomes = Counter(each.outcome for each in own if each.action in _THROUGH_PAM)
-            tests = [each.outcome == "match" for each in own if each.action == "test"]
-            attempts, passed = outcomes.total(), outcomes.pop("match", 0)
-            rate = passed / attempts if attempts else None
-            failures = dict(outcomes.most_common())
-            rates.append(PassRate(account, attempts, passed, rate, failures, len(tests), sum(tests)))
-        return rates
+    def daily_counts(self, days: int = 3650) -> list[DailyCount]:
+        """Of attempts."""
+        query = f"""SELECT CAST(time / {_DAY_S} AS INTEGER), account, action, outcome, count(*) FROM entries
+                    WHERE time > ? AND action IN {(*_THROUGH_PAM, "test")} GROUP BY 1, 2, 3, 4"""
+        with reading(self._path, _SCHEMA) as database:
+            return [DailyCount(*row) for row in database.execute(query, (time.time() - days * _DAY_S,))]
 
     def forget_older_than(self, days: int) -> None:
         with writing(self._path, _SCHEMA) as database:
@@ -87,6 +108,9 @@ class Audit:
                 {"account": account, "more": more, "last": time.time() if more >= 0 else 0.0},
             )
 
-    def clear_failures(self, account: str) -> None:
+    def clear_failures(self, account: str, purposes: Iterable[str] = _THROUGH_PAM) -> None:
         with writing(self._path, _SCHEMA) as database:
-            database.execute("DELETE FROM failures WHERE account = ?", (account,))
+            for purpose in purposes:
+                database.execute(
+                    "DELETE FROM failures WHERE account = ?", (failure_counter(account, purpose),)
+                )

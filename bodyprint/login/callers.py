@@ -16,6 +16,14 @@ _REMOTE_SHELLS = ("sshd", "dropbear", "mosh-server", "telnetd", "in.telnetd", "x
 class Caller:
     pid: int
     uid: int
+    is_greeter: bool = False  # GDM, which after Switch User works from the user's own, inactive session
+
+    @property
+    def parent(self) -> int:
+        try:
+            return _process(self.pid)[1]
+        except OSError:
+            return 0
 
     @property
     def is_administrator(self) -> bool:
@@ -44,6 +52,7 @@ def uid_of_account(account: str) -> int | None:
 class Session:
     remote: bool
     active_on_a_seat: bool
+    has_a_seat: bool = False
 
 
 class Logind:
@@ -73,8 +82,9 @@ class Logind:
         return [self._session(name) for name in names]
 
     def _session(self, name: bytes) -> Session:
-        seated = self._text("sd_session_get_seat", name) and self._call("sd_session_is_active", name)
-        return Session(self._call("sd_session_is_remote", name) != 0, bool(seated))
+        has_a_seat = bool(self._text("sd_session_get_seat", name))
+        is_active = has_a_seat and bool(self._call("sd_session_is_active", name))
+        return Session(self._call("sd_session_is_remote", name) != 0, is_active, has_a_seat)
 
     def _text(self, function: str, subject: int | bytes) -> bytes | None:
         pointer = ctypes.c_void_p()
@@ -110,13 +120,20 @@ def is_seated(caller: Caller, logind: Logind) -> bool:
         sessions = logind.sessions_of(owner)
     else:
         return caller.uid == 0  # a getty or a display manager, before any session
-    return any(each.active_on_a_seat for each in sessions) and not any(each.remote for each in sessions)
+    is_switching = caller.is_greeter and caller.uid == 0
+    is_there = any(each.active_on_a_seat or (is_switching and each.has_a_seat) for each in sessions)
+    return is_there and not any(each.remote for each in sessions)
 
 
 def _descends_from_remote_shell(pid: int) -> bool:
     while pid > 1:
-        command, _, rest = os.fsdecode((_PROC / f"{pid}/stat").read_bytes()).partition("(")[2].rpartition(")")
+        command, pid = _process(pid)
         if command.startswith(_REMOTE_SHELLS):
             return True
-        pid = int(rest.split()[1])
     return False
+
+
+def _process(pid: int) -> tuple[str, int]:
+    """Its command and its parent."""
+    command, _, rest = os.fsdecode((_PROC / f"{pid}/stat").read_bytes()).partition("(")[2].rpartition(")")
+    return command, int(rest.split()[1])

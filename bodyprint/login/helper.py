@@ -22,10 +22,12 @@ SERVICE_USER = "bodyprint"
 HEARTBEAT_S = 0.5  # the service sends an empty line this often while it works
 SILENCE_S = 5.0
 DEADLINE_S = 60.0
-USAGE = """usage: bodyprint-pam [--purpose observe|enforce|unlock] [--socket PATH] [--service-user USER]
+USAGE = """usage: bodyprint-pam [--purpose observe|enforce|unlock|right-password|wrong-password]
+                     [--socket PATH] [--service-user USER]
                      [--deadline SECONDS]
 
 pam_exec runs this to check the body of $PAM_USER. `bodyprint login install` sets that up."""
+_ESPEAK = "/usr/bin/espeak-ng"
 _MAX_ANSWER_BYTES = 2**16
 _MATCH, _NOT_VERIFIED, _BAD_USAGE, _UNAVAILABLE = range(4)
 
@@ -80,7 +82,7 @@ def ask(
                 for message in map(json.loads, filter(None, lines)):
                     if "code" in message:
                         return {"result": None, **message, "text": message["text"]}
-                    say(message["say"])
+                    _speak(message["speak"]) if "speak" in message else say(message["say"])
             raise ValueError
     except TimeoutError:
         raise Unreachable("the login service did not answer in time") from None
@@ -92,6 +94,18 @@ def ask(
         raise Unreachable("the login service's answer makes no sense") from None
 
 
+def _speak(text: str) -> None:
+    """What the service could not: a screen locker runs in the session that owns the sound."""
+    if os.geteuid() and os.access(_ESPEAK, os.X_OK):
+        quiet = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in range(3)]
+        os.posix_spawn(
+            _ESPEAK,
+            [_ESPEAK, "--", text],
+            {"XDG_RUNTIME_DIR": f"/run/user/{os.geteuid()}"},
+            file_actions=quiet,
+        )
+
+
 def _options(arguments: list[str]) -> dict[str, str]:
     """By hand, because importing argparse would take as long as all the rest."""
     options = {"--purpose": "enforce", "--socket": SOCKET, "--service-user": SERVICE_USER}
@@ -100,7 +114,7 @@ def _options(arguments: list[str]) -> dict[str, str]:
     if not given.keys() <= options.keys():
         raise ValueError
     options |= given
-    if options["--purpose"] not in ("observe", "enforce", "unlock"):
+    if options["--purpose"] not in ("observe", "enforce", "unlock", "right-password", "wrong-password"):
         raise ValueError
     if not 0 < float(options["--deadline"]) <= 3600:
         raise ValueError
@@ -125,20 +139,26 @@ def main() -> int:
         line = f"BodyPrint{' (trial; your password decides)' if purpose == 'observe' else ''}: {text}\n"
         os.write(1, line.encode(errors="backslashreplace"))
 
-    request = {"op": "verify", "account": account, "service": service, "purpose": purpose}
+    is_remote, is_note = bool(os.environ.get("PAM_RHOST")), purpose.endswith("-password")
+    request = {
+        "op": "verify",
+        "account": account,
+        "service": service,
+        "purpose": purpose,
+        "remote": is_remote,
+    }
+    if is_note:
+        request = {"op": "password", "account": account, "is_right": purpose == "right-password"}
     try:
         answer = ask(
-            options["--socket"],
-            uid_of(options["--service-user"]),
-            {**request, "remote": bool(os.environ.get("PAM_RHOST"))},
-            say,
-            float(options["--deadline"]),
+            options["--socket"], uid_of(options["--service-user"]), request, say, float(options["--deadline"])
         )
-        status, text = _MATCH if answer["code"] == "match" else _NOT_VERIFIED, answer["text"]
+        status, text = _MATCH if answer["code"] in ("match", "exempt") else _NOT_VERIFIED, answer["text"]
+        is_note |= answer["code"] == "wrong-password"
     except (Unreachable, KeyError) as error:
         cause = error if isinstance(error, Unreachable) else "the login service is not installed"
         status, text = _UNAVAILABLE, f"{cause}. Ask your administrator to run `bodyprint login status`"
-    if prompted or purpose != "observe":  # a trial does not bother those who take no part
+    if not is_note and (prompted or purpose != "observe"):  # a trial does not bother those who take no part
         say(f"{text}.")
     return status
 

@@ -42,6 +42,18 @@ class Layout:
         return self.state / "gallery.db"
 
     @property
+    def pinned_sensor(self) -> Path:
+        return self.state / "sensor"
+
+    @property
+    def membership(self) -> Path:
+        return self.state / "membership"
+
+    @property
+    def office_copy(self) -> Path:
+        return self.state / "office.db"
+
+    @property
     def audit_log(self) -> Path:
         return self.state / "audit.db"
 

@@ -3,12 +3,13 @@
 No request can carry a frame or name a source, and no answer carries a score.
 """
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
-from bodyprint.defaults import MAX_ARCHIVE_BYTES
+from bodyprint.defaults import MAX_ARCHIVE_BYTES, MAX_EXEMPTION_HOURS
 from bodyprint.login.helper import VERSION
 
 MAX_REQUEST_BYTES = 4096
@@ -25,6 +26,19 @@ class _Request(
     version: int = VERSION
 
 
+class Change(_Request, frozen=True, kw_only=True):
+    """In an office, it needs the administrator's key."""
+
+    signing_key: bytes | None = None
+
+
+class Password(_Request, frozen=True):
+    """What PAM made of the password, from the program that is about to ask, or has asked, for the body."""
+
+    account: Text
+    is_right: bool
+
+
 class Verify(_Request, frozen=True):
     account: Text
     service: Text
@@ -36,7 +50,7 @@ class Status(_Request, frozen=True):
     pass
 
 
-class Enroll(_Request, frozen=True):
+class Enroll(Change, frozen=True):
     """`consent` says how it was given. Only an account whose consent is in force may do without."""
 
     account: Text
@@ -45,15 +59,36 @@ class Enroll(_Request, frozen=True):
     gestures: tuple[Text, ...] | None = None
     replace: bool = False
     force: bool = False
+    presence: bool | None = None
+    learning: bool | None = None
 
 
-class Renew(_Request, frozen=True):
+class Renew(Change, frozen=True):
     account: Text
     consent: Text
     days: Days | None = None
+    presence: bool | None = None
+    learning: bool | None = None
 
 
-class Gestures(_Request, frozen=True):
+class Exempt(Change, frozen=True):
+    """For no `hours`, it ends an exemption."""
+
+    account: Text
+    hours: Annotated[float, Meta(ge=0, le=MAX_EXEMPTION_HOURS)]
+    reason: Text = ""
+
+
+class Join(Change, frozen=True):
+    ticket: bytes
+    host: Text
+
+
+class Hosts(_Request, frozen=True):
+    pass
+
+
+class Gestures(Change, frozen=True):
     account: Text
     gestures: tuple[Text, ...]
 
@@ -62,7 +97,7 @@ class List(_Request, frozen=True):
     account: Text
 
 
-class Remove(_Request, frozen=True):
+class Remove(Change, frozen=True):
     account: Text
     enrolment: Text | None = None
 
@@ -75,10 +110,6 @@ class Report(_Request, frozen=True):
     days: Days
 
 
-class Log(_Request, frozen=True):
-    days: Days
-
-
 class Checks(_Request, frozen=True):
     pass
 
@@ -88,11 +119,12 @@ class Export(_Request, frozen=True):
     passphrase: str
 
 
-class Import(_Request, frozen=True):
+class Import(Change, frozen=True):
     accounts: tuple[Text, ...]
     passphrase: str
     archive: bytes
     force: bool = False
+    replace: bool = False
 
 
 type Request = (
@@ -105,7 +137,10 @@ type Request = (
     | Remove
     | Reset
     | Report
-    | Log
+    | Password
+    | Exempt
+    | Join
+    | Hosts
     | Checks
     | Export
     | Import
@@ -133,6 +168,10 @@ class AccountStatus(msgspec.Struct, frozen=True):
     wait_s: int = 0
     warning: str | None = None
     problem: str | None = None
+    presence: bool = False
+    learning: bool = False
+    learned: int = 0
+    exempt_until: str | None = None
 
 
 class ServiceStatus(msgspec.Struct, frozen=True):
@@ -141,6 +180,32 @@ class ServiceStatus(msgspec.Struct, frozen=True):
     sensor: str | None
     problems: list[str]
     accounts: list[AccountStatus]
+    office_contact: str | None = None  # when the office's database last answered, if this host is in one
+
+
+class Joined(msgspec.Struct, frozen=True):
+    """`added` are the people whom this host brought into the office."""
+
+    host: str
+    records: int
+    added: list[str]
+
+
+class DailyCount(msgspec.Struct, frozen=True, array_like=True):
+    day: int  # since 1970, in UTC
+    account: str
+    action: str
+    outcome: str
+    count: int
+
+
+class HostReport(msgspec.Struct, frozen=True):
+    host: str
+    version: str
+    last_contact: datetime
+    sensor: str
+    modes: list[str]
+    attempts: list[DailyCount] = []
 
 
 class Enrolled(msgspec.Struct, frozen=True):

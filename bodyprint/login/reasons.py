@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 _TEXTS = {
     "match": "body shape confirmed",
+    "exempt": "your administrator has waived the body check for now",
     "no-match": "the body does not match this account. Take off any coat or bag and try again, "
     "or ask your administrator to enrol this outfit",
     "nobody": "nobody stood on the spot. Step back about two metres, and face the sensor",
@@ -30,9 +31,11 @@ _TEXTS = {
     "busy": "the sensor is checking somebody else. Try again in a moment",
     "damaged": "the login service's stored data is damaged, or its disk is full. "
     "Ask your administrator to run `bodyprint login status`",
+    "stale": "this workstation has been cut off from the office for too long. Ask your administrator",
+    "wrong-password": "the password was wrong",
     "cancelled": "the check was cancelled",
 }
-UNAVAILABLE = ("no-sensor", "starting", "busy", "damaged")
+UNAVAILABLE = ("no-sensor", "starting", "busy", "damaged", "stale", "no-office")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from queue import SimpleQueue
 from threading import Event, Lock
 
@@ -16,11 +17,12 @@ from bodyprint.config import Config
 from bodyprint.core.pipeline import Pipeline
 from bodyprint.login.check.attempt import Steps
 from bodyprint.login.check.occupancy import Occupancy
+from bodyprint.login.pinned_sensor import remember, trusted_stream
 from bodyprint.login.reasons import Refused
 from bodyprint.network.presence import Presence
 from capture.cloud import BodyCloud
 from capture.frame import DepthFrame
-from capture.kinect.stream import KinectStream
+from capture.sensors.stream import RETRY_INTERVAL_S
 from matching.evidence import Evidence
 
 _IN_FLIGHT_S = 0.1  # a frame this soon after a request may have been exposed before it
@@ -39,7 +41,8 @@ class _Job:
 class SensorSession:
     """`run` has a thread to itself. `trouble` is the reason's code while no attempt can be made."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, pin: Path) -> None:
+        self._pin = pin
         self.sensor: str | None = None
         self.trouble: str | None = "starting"
         self.fault = "it is starting"
@@ -79,18 +82,30 @@ class SensorSession:
 
         settings = self._config.sensor
         try:
-            with closing(KinectStream(settings.serial or None, settings.depth_mode)) as stream:
-                for frame in stream.frames(should_retry):
-                    if self.trouble:
-                        self.sensor, self._to_name = f"kinect:{stream.serial}", SimpleQueue()
-                        self._pipeline = Pipeline(self.sensor)
-                        _log.info("Watching %s.", self.sensor)
-                    self.last_frame, self.trouble, self.fault = frame, None, ""
-                    self._step(frame, presence)
-                    if stop.is_set():
-                        return
+            while not stop.is_set():
+                # Until one has opened, the kind is chosen anew: it may be plugged in after the start.
+                with closing(stream := trusted_stream(settings, self._pin)):
+                    for frame in stream.frames(lambda fault: should_retry(fault) and bool(stream.serial)):
+                        if self.trouble:
+                            self._gain_sensor(f"{stream.kind}:{stream.serial}", presence)
+                        self.last_frame, self.trouble, self.fault = frame.turned(settings.rotate), None, ""
+                        self._step(self.last_frame, presence)
+                        if stop.is_set():
+                            return
+                stop.wait(RETRY_INTERVAL_S)
         finally:
             self._lose_sensor("the service is stopping", presence)
+
+    def orientation_problem(self) -> str | None:
+        turn = self._pipeline.orientation.turn
+        total = (turn + self._config.sensor.rotate) % 360
+        return f"the picture is not upright: set `rotate = {total}` under [sensor]" if turn else None
+
+    def _gain_sensor(self, sensor: str, presence: Presence) -> None:
+        self.sensor, self._to_name, self._pipeline = sensor, SimpleQueue(), Pipeline(sensor)
+        remember(sensor, self._pin)
+        presence.report_sensor(sensor)
+        _log.info("Watching %s.", sensor)
 
     def _step(self, frame: DepthFrame, presence: Presence) -> None:
         """Outside an attempt, a track is fitted until it proves to be a person, and while it has a name."""
@@ -139,3 +154,5 @@ class SensorSession:
         for event in self._pipeline.tracks.close():
             presence.publish(event)
         presence.advance(str(self.sensor), math.inf)
+        if self.sensor:
+            presence.report_sensor(self.sensor, fault)

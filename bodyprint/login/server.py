@@ -79,7 +79,12 @@ class _Server(ThreadingUnixStreamServer):
             return _send(connection, Answer("bad-input", str(error)))
         outgoing: SimpleQueue[dict[str, str] | None] = SimpleQueue()
         hung_up = Event()
-        call = Call(caller, lambda text: outgoing.put({"say": text}), hung_up.is_set)
+        call = Call(
+            caller,
+            lambda text: outgoing.put({"say": text}),
+            hung_up.is_set,
+            lambda text: outgoing.put({"speak": text}),
+        )
         with ThreadPoolExecutor(1) as worker:
             answer = worker.submit(self._respond, request, call)
             answer.add_done_callback(lambda _: outgoing.put(None))

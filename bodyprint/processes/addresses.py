@@ -16,7 +16,6 @@ from filelock import FileLock, Timeout
 from bodyprint.errors import ProcessError
 from capture.errors import InputError
 
-_SENSOR_PREFIX = "sensor."
 _CLAIM_PATIENCE_S = 0.3  # `is_held` takes the lock for an instant
 
 
@@ -33,15 +32,16 @@ def channel_prefix(channel: str) -> Path:
     return _made(_user_folder()) / channel
 
 
-def sensor_socket(serial: str) -> Path:
-    return _made(_user_folder()) / f"{_SENSOR_PREFIX}{serial}.frames"
+def sensor_socket(sensor: str) -> Path:
+    """For a sensor that is named with its serial number."""
+    return _made(_user_folder()) / f"{sensor.replace(':', '.')}.frames"
 
 
 def shared_socket(sensor: str) -> Path | None:
-    """Where a running capture shares the frames of `kinect:SERIAL`, or of any sensor for plain `kinect`."""
-    serial = sensor.partition(":")[2]
-    for socket in sorted(_user_folder().glob(f"{_SENSOR_PREFIX}*.frames")):
-        if serial in ("", socket.stem.removeprefix(_SENSOR_PREFIX)) and is_held(socket):
+    """Where a running capture shares the frames of `KIND:SERIAL`, or of any such sensor for plain `KIND`."""
+    kind, _, serial = sensor.partition(":")
+    for socket in sorted(_user_folder().glob(f"{kind}.*.frames")):
+        if serial in ("", socket.stem.partition(".")[2]) and is_held(socket):
             return socket
     return None
 

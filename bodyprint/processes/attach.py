@@ -19,7 +19,9 @@ _RESTART_PATIENCE_S = 5.0
 def open_or_attach(spec: str, options: SourceOptions, newest_only: bool = True) -> Source:
     """Like `open_source`. A recorder, which wants every frame however late, turns `newest_only` off."""
     if is_live(spec) and (socket := shared_socket(spec)):
-        return _AttachedSource(spec, options, socket, newest_only)
+        return _AttachedSource(
+            spec, replace(options, rotate=0), socket, newest_only
+        )  # its frames are upright
     return open_source(spec, options)
 
 

@@ -23,6 +23,8 @@ class Stamp(msgspec.Struct, frozen=True, array_like=True):
     """Which frame a message is about. Each start of capture is a new `stream`, numbered from 0.
 
     `time_s` is on the source's clock, and `captured_at` on the machine's monotonic one.
+    At the end of a replay,
+    `damage` says why it is not whole, and `is_fatal` that the rest could not be read.
     """
 
     sensor: str
@@ -32,6 +34,8 @@ class Stamp(msgspec.Struct, frozen=True, array_like=True):
     sequence: int
     time_s: float
     captured_at: float
+    damage: str = ""
+    is_fatal: bool = False
 
 
 class Picture(msgspec.Struct, frozen=True, array_like=True):

@@ -20,7 +20,7 @@ from bodyprint.processes.job import Job
 from bodyprint.processes.messages import STAGES, Alive, Failed, Notice, Report, StageName, decode
 from bodyprint.processes.statistics import RunStatistics
 from bodyprint.processes.transport import WAIT_MS, new_socket
-from capture.errors import SensorError
+from capture.errors import InputError, SensorError
 from capture.sources import is_live
 
 _FROZEN_LIVE_S = 1.2
@@ -60,12 +60,12 @@ class Supervisor:
         self.statistics = RunStatistics()
         self._job, self._folder, self._live = job, folder, is_live(job.source)
         self._processes: list[_Stage] = []
-        self._notice, self._noticed_at = "", 0.0
+        self.notice, self._noticed_at = "", 0.0
 
     def __enter__(self) -> Self:
         if self._live and shared_socket(self._job.source):
             raise SensorError(
-                "BodyPrint is already running on the sensor. Stop it, or give another kinect:SERIAL."
+                "BodyPrint is already running on the sensor. Stop it, or give another one's serial number."
             )
         with ExitStack() as stack:
             folder = self._folder or Path(tempfile.mkdtemp(prefix="bodyprint-"))
@@ -98,6 +98,8 @@ class Supervisor:
             waited_s = min(time.monotonic() - waited_from, 2 * WAIT_MS / 1000)
             if isinstance(message, Report):
                 yield self.statistics.add(message)
+                if message.stamp.is_fatal:
+                    raise InputError(message.stamp.damage)
                 if message.last:
                     return
             elif isinstance(message, Notice):
@@ -123,7 +125,8 @@ class Supervisor:
 
     def _recover(self, process: _Stage, error: Exception) -> list[Event]:
         """A stage that never worked will not work next time either, and a replay cannot skip."""
-        if not (self._live and process.ever_ready):
+        never_sent = isinstance(error, SensorError) and not self.statistics.frames and not self._job.relay
+        if never_sent or not (self._live and process.ever_ready):
             raise error
         self._warn(f"{error} Restarting it.")
         process.schedule_restart()
@@ -131,8 +134,8 @@ class Supervisor:
 
     def _warn(self, text: str) -> None:
         """Once, though several processes or restarts may say the same."""
-        if text != self._notice or time.monotonic() - self._noticed_at > _REPEAT_NOTICE_S:
-            self._notice, self._noticed_at = text, time.monotonic()
+        if text != self.notice or time.monotonic() - self._noticed_at > _REPEAT_NOTICE_S:
+            self.notice, self._noticed_at = text, time.monotonic()
             _log.warning("%s", text)
 
     def _stop(self) -> None:

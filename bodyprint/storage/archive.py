@@ -15,7 +15,8 @@ from bodyprint.defaults import MAX_ARCHIVE_BYTES
 from bodyprint.storage.encryption import KEY_BYTES, BrokenSeal, seal, unseal
 from bodyprint.storage.gallery import open_gallery
 from capture.errors import InputError
-from fitting.body.model import COEFFICIENTS, SKIN_POINTS, load_model
+from fitting.body.model import COEFFICIENTS, load_model
+from fitting.personal_model import STORED_SIZE
 from matching.enrolment import check_body, check_name
 from matching.evidence import TEMPLATE_SIZE, are_sound
 from matching.gallery.index import GalleryIndex
@@ -23,11 +24,11 @@ from matching.gallery.records import Record, clean_name
 from matching.gallery.refit import remade
 from matching.metric.scoring import load_metric
 
-type Kind = Literal["ordinary", "login"]
+type Kind = Literal["ordinary", "login", "key"]
 
 SHORTEST_PASSPHRASE = 12
 _SIGNATURE, _VERSION = b"BodyPrint export", b"\x01"
-_KINDS: dict[Kind, bytes] = {"ordinary": b"O", "login": b"L"}
+_KINDS: dict[Kind, bytes] = {"ordinary": b"O", "login": b"L", "key": b"K"}
 _SALT_BYTES = 16
 _HEADER_BYTES = len(_SIGNATURE) + 2 + _SALT_BYTES
 _SCRYPT_COST = 2**17
@@ -64,6 +65,8 @@ def unpack[Person](
         raise InputError("this is not a file that `bodyprint gallery export` wrote")
     if not header.startswith(_SIGNATURE + _VERSION):
         raise InputError("this export is from another version of BodyPrint")
+    if (kind == "key") != header.startswith(_SIGNATURE + _VERSION + _KINDS["key"]):
+        raise InputError("an administrator's key and a gallery's export cannot stand in for each other")
     if not header.startswith(_SIGNATURE + _VERSION + _KINDS[kind]):
         raise InputError(
             "this export is not of a login gallery, so it has no record of consent or of a live enrolment"
@@ -84,7 +87,12 @@ def chosen[Person](people: dict[str, Person], names: Sequence[str]) -> dict[str,
 
 
 def restore(
-    gallery: Path | None, data: bytes, passphrase: str, names: Sequence[str], force: bool = False
+    gallery: Path | None,
+    data: bytes,
+    passphrase: str,
+    names: Sequence[str],
+    force: bool = False,
+    replacing: bool = False,
 ) -> list[Imported]:
     """Into an ordinary gallery, in one transaction."""
     people = chosen(unpack("ordinary", dict[str, list[Record]], data, passphrase), [*map(clean_name, names)])
@@ -93,8 +101,14 @@ def restore(
     }
     stored = open_gallery(gallery)
     present, here = stored.names(), GalleryIndex(*stored.templates(), load_metric())
-    skipped = {} if force else {name: objection(here, present, name, current[name]) for name in current}
-    added = stored.restore({name: current[name] for name in current if not skipped.get(name)}, train=True)
+    skipped = (
+        {}
+        if force
+        else {name: objection(here, present, name, () if replacing else current[name]) for name in current}
+    )
+    added = stored.restore(
+        {name: current[name] for name in current if not skipped.get(name)}, train=True, replacing=replacing
+    )
     return [Imported(name, added.get(name, 0), skipped.get(name)) for name in current]
 
 
@@ -118,8 +132,8 @@ def for_installed_model(name: str, record: Record) -> Record:
     if record.model_id != model_id:
         if enrolment := remade(name, stored.views):
             return Record.of(enrolment, record.enrolled_at)
-        return replace(record, model_id=model_id, template=None, surface_residuals=None)
-    sized = [] if stored.surface_residuals is None else [(stored.surface_residuals, SKIN_POINTS)]
+        return replace(record, model_id=model_id, template=None, personal_model=None)
+    sized = [] if stored.personal_model is None else [(stored.personal_model, STORED_SIZE)]
     if record.template is not None:
         sized += [(stored.template, TEMPLATE_SIZE)]
         sized += [(view.coefficients, COEFFICIENTS) for view in stored.views if len(view.coefficients)]

@@ -12,6 +12,7 @@ import msgspec
 
 from bodyprint import bundled
 from bodyprint.core.events import Event
+from bodyprint.defaults import LIVE_SOURCE
 from bodyprint.errors import FAILURES, ProcessError, encodable
 from bodyprint.processes.child import HEARTBEAT_S, Child
 from bodyprint.processes.job import Job
@@ -36,7 +37,7 @@ type Printer = Callable[[Iterable[Report | Event], RunStatistics], bool]
 """Prints one pipeline's news. It returns False after Ctrl-C."""
 
 SAMPLE = Choice("sample", str(bundled.VISIT))
-_SENSOR = Choice("sensor", "kinect")
+_SENSOR = Choice("sensor", LIVE_SOURCE)
 _RESTARTS = 3
 _RATE_WINDOW_S = 1.0
 
@@ -134,7 +135,9 @@ class _Host:
 
     def _relay(self, supervisor: Supervisor) -> Iterator[Report | Event]:
         def on_tick() -> None:
-            self._change(health=supervisor.health())
+            self._change(
+                health=supervisor.health(), advice=supervisor.notice * ("--rotate" in supervisor.notice)
+            )
             self._listen(0)
             if self._next:
                 raise _Chosen
@@ -143,6 +146,8 @@ class _Host:
             for news in supervisor.news(on_tick):
                 if isinstance(news, Report) and news.scene:
                     self._pass_on(news.scene)
+                elif isinstance(news, Report) and news.stamp.damage:
+                    self._change(damage=news.stamp.damage)
                 yield news
 
     def _pass_on(self, scene: Scene) -> None:

@@ -52,6 +52,8 @@ class Status(msgspec.Struct, frozen=True):
     frames: int = 0
     fps: float = 0.0
     revision: int | None = None
+    damage: str = ""  # why a recording is not whole
+    advice: str = ""  # why nobody may be in view
 
 
 class Update(msgspec.Struct, frozen=True):

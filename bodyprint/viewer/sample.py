@@ -16,8 +16,8 @@ class SamplePeople:
 
     def enter(self) -> None:
         if not self._enrolments:
-            recogniser, recordings = Recogniser(self._gallery.path), bundled.enrolment_recordings()
-            self._enrolments = {name: recogniser.prepare(path) for name, path in recordings.items()}
+            recogniser, recordings = Recogniser(self._gallery.path), bundled.whole_enrolments()
+            self._enrolments = {name: recogniser.prepare_merged(paths) for name, paths in recordings.items()}
         self._present = [name for name in self._enrolments if name not in self._gallery]
         for name in self._present:
             self._gallery.add(name, [self._enrolments[name]])

@@ -12,7 +12,7 @@ import numpy as np
 
 from capture.errors import InputError
 from capture.formats.damage import parsing
-from capture.kinect.calibration import Calibration
+from capture.formats.kinect_calibration import Calibration
 from capture.limits import MAX_CAMERA_BYTES
 
 CAMERA_SUFFIXES = (".json", ".yaml", ".yml", ".txt")

@@ -44,6 +44,12 @@ class Lens:
         x, y = distort(points[..., 0] / points[..., 2], points[..., 1] / points[..., 2], self._distortion())
         return np.stack([x * self.fx + self.cx, y * self.fy + self.cy], axis=-1)
 
+    def turned(self) -> Lens:
+        """The lens of its image turned a quarter clockwise, in which x is the old -y and y the old x."""
+        (p1, p2), (x, y) = self.tangential, self.distortion_centre
+        pinhole = self.height, self.width, self.fy, self.fx, self.height - 1 - self.cy, self.cx
+        return Lens(*pinhole, self.radial, (p2, -p1), self.max_radius, (-y, x), self.cross_factor)
+
     def rays(self) -> NDArray[np.float32]:
         """The read-only (height, width, 2) ray table, NaN where a pixel sees nothing."""
         return _ray_table(self)

@@ -10,6 +10,7 @@ from capture.frame import DepthFrame
 from capture.segmentation.foreground import Foreground
 from capture.segmentation.grid import Image, Indices, Labels, Mask, Real, max_step
 from capture.segmentation.growth import NOBODY
+from capture.segmentation.holes import mark_ragged_crown
 
 type Depth = NDArray[np.uint16]
 
@@ -49,8 +50,12 @@ def crop_body(
     body: int,
     window: Indices,
     sole_level: float,
+    fills: Image | None,
 ) -> tuple[Depth, Mask, tuple[int, int]]:
-    """A `BodyCloud`'s depth, hidden mask and origin. Readings below `sole_level` are floor."""
+    """A `BodyCloud`'s depth, hidden mask and origin. Readings below `sole_level` are floor.
+
+    `fills` are the depths that were guessed for holes.
+    """
     height, width = frame.depth_mm.shape
     top, bottom, left, right = (window * stride).tolist()
     top, left = max(0, top - _MARGIN_PIXELS), max(0, left - _MARGIN_PIXELS)
@@ -64,6 +69,17 @@ def crop_body(
     scratch = _scratch(left, shape[1], stride)
     _copy_body(depth_mm, scratch, full, foreground.z, stride, owner, body, window)
     _mark_hidden(hidden, np.zeros(shape[0], np.float32), depth_mm, full, _HAIR_M * frame.lens.fy)
+    if fills is not None:
+        rows, columns = (
+            np.arange(start, start + size) // stride for start, size in zip((top, left), shape, strict=True)
+        )
+        guessed = (fills * (owner == body))[rows][:, columns] * (
+            image[top:, left:][: shape[0], : shape[1]] == 0
+        )
+        depth_mm += (1000 * guessed).astype(np.uint16)
+        hidden |= guessed > 0
+    if not image[max(0, top - _MARGIN_PIXELS) : top + 1, left : left + shape[1]].any():
+        mark_ragged_crown(depth_mm, hidden, frame.lens.fy)
     return depth_mm, hidden, (left, top)
 
 

@@ -36,7 +36,23 @@ class Floor:
 
 
 def find_floor(z: Image, grid: Grid, gravity_up: Vector | None, previous: Floor | None) -> Floor | None:
-    """The `previous` floor stands while it is hidden, until the scene or the IMU contradicts it."""
+    """The `previous` floor stands while it is hidden, until the scene or the IMU contradicts it.
+
+    A floor that is in view outranks a gravity under which there is none.
+    """
+    if gravity_up := plausible(gravity_up):
+        floor = _floor_under(z, grid, gravity_up, previous)
+        if floor or abs(gravity_up[0]) > abs(gravity_up[1]):  # on its side, a wall would pass for the floor
+            return floor
+    return _floor_under(z, grid, None, previous)
+
+
+def plausible(gravity_up: Vector | None) -> Vector | None:
+    """A sensor that looked straight down or up would see nobody, so such a reading is a placeholder."""
+    return gravity_up if gravity_up and abs(gravity_up[2]) < _cos(15) else None
+
+
+def _floor_under(z: Image, grid: Grid, gravity_up: Vector | None, previous: Floor | None) -> Floor | None:
     expected = np.array(gravity_up or UPRIGHT)
     max_degrees = _MAX_IMU_ERROR_DEGREES if gravity_up else _MAX_TILT_DEGREES
     foreground = find_patches(z, grid, _PATCH_RADIUS_M)

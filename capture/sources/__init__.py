@@ -9,6 +9,7 @@ from capture.sources.kinds import (
     IMAGE_SUFFIXES,
     RECORDING_SUFFIXES,
     SCAN_SUFFIXES,
+    is_bag,
     is_live,
     is_pattern,
     is_scan,
@@ -20,11 +21,11 @@ __all__ = ["Source", "SourceOptions", "is_live", "is_scan", "open_source", "pace
 
 
 def open_source(spec: str, options: SourceOptions = SourceOptions()) -> Source:  # noqa: B008 (it is frozen)
-    """Opens `kinect`, `kinect:SERIAL`, a file, a folder or a pattern. Raises InputError or SensorError."""
+    """Opens a camera[:SERIAL], a file, a folder or a pattern. Raises InputError or SensorError."""
     if is_live(spec):
-        from capture.sources.kinect import KinectSource
+        from capture.sources.live import LiveSource
 
-        return KinectSource(spec, options)
+        return LiveSource(spec, options)
     with reading(spec):
         return _open_path(spec, options)
 
@@ -33,6 +34,10 @@ def _open_path(spec: str, options: SourceOptions) -> Source:
     path = Path(spec)
     suffix = path.suffix.lower()
     require_content(spec)
+    if not is_pattern(spec) and is_bag(path):
+        from capture.sources.ros_bag import open_bag
+
+        return open_bag(spec, options)
     if is_pattern(spec) or path.is_dir() or suffix in (*IMAGE_SUFFIXES, *SCAN_SUFFIXES):
         from capture.sources.folders import FolderSource
 

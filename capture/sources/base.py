@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from capture.errors import InputError
-from capture.frame import DepthFrame
-from capture.kinect.calibration import DEFAULT_DEPTH_MODE, depth_mode_named
+from capture.formats.kinect_calibration import DEFAULT_DEPTH_MODE, depth_mode_named
+from capture.frame import TURNS, DepthFrame
 
 LOOP_GAP_S = 1.0  # long enough to end every track, so that no name crosses the seam
 TIME_SLACK_S = 1e-4  # timestamps are rounded, and a window's edge often falls on one
@@ -22,7 +22,8 @@ _log = logging.getLogger("capture")
 class SourceOptions:
     """`intrinsics` (fx, fy, cx, cy) and `depth_scale` (units per metre) apply to images and arrays.
 
-    `start_s` and `end_s` count from the first frame; the end is excluded. `depth_mode` is the live sensor's.
+    `start_s` and `end_s` count from the first frame; the end is excluded. `depth_mode` is a Kinect's.
+    `rotate` turns the image clockwise to upright. `topic` chooses among a ROS bag's depth images.
     """
 
     intrinsics: tuple[float, float, float, float] | None = None
@@ -31,9 +32,15 @@ class SourceOptions:
     end_s: float | None = None
     loop: bool = False
     depth_mode: str = DEFAULT_DEPTH_MODE
+    rotate: int = 0
+    topic: str | None = None
 
     def __post_init__(self) -> None:
         depth_mode_named(self.depth_mode)
+        if self.rotate not in (0, *TURNS):
+            raise InputError(
+                f"--rotate turns the image clockwise by 90, 180 or 270 degrees, not {self.rotate}."
+            )
         if self.depth_scale is not None and not 1e-3 <= self.depth_scale <= 1e9:
             raise InputError("--depth-scale is units per metre, and must be positive: 1000 means mm.")
         start_s, end_s = self.window()
@@ -71,6 +78,7 @@ class Source(ABC):
         self.options = options
         self.frame_count: int | None = None
         self.missing_frames = 0
+        self.warning = ""  # the latest
 
     def __enter__(self) -> Self:
         return self
@@ -88,7 +96,8 @@ class Source(ABC):
             with reading(self.name):
                 for last in self._frames(*self.options.window()):
                     first = first or (last.index, last.time_s)
-                    yield replace(last, index=last.index + index_shift, time_s=last.time_s + time_shift)
+                    frame = last.turned(self.options.rotate)
+                    yield replace(frame, index=last.index + index_shift, time_s=last.time_s + time_shift)
                 if first is None or last is None:
                     raise InputError(self._why_no_frames())
             if self.live or not self.options.loop:
@@ -109,4 +118,5 @@ class Source(ABC):
         return "it holds no complete depth frame. Copy or record it again."
 
     def _warn(self, message: str) -> None:
+        self.warning = message
         _log.warning("%s: %s", self.name, message)

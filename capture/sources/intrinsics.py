@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from capture.errors import InputError
 from capture.formats.cameras import CAMERA_SUFFIXES, Camera, read_camera
-from capture.kinect.calibration import DEPTH_MODES, Calibration
+from capture.formats.kinect_calibration import DEPTH_MODES, Calibration
 from capture.lens import Lens
 from capture.limits import size_problem
 from capture.sources.base import SourceOptions
@@ -31,6 +31,13 @@ def find_lens(
     origin, camera = (
         ("--intrinsics", Camera(options.intrinsics)) if options.intrinsics else _find_camera(folder)
     )
+    return lens_from(origin, camera, sizes, options)
+
+
+def lens_from(
+    origin: str, camera: Camera | Calibration, sizes: list[tuple[int, int]], options: SourceOptions
+) -> tuple[Lens, float | None]:
+    """`origin` says where the camera came from, for errors."""
     found = " or ".join(f"{width}x{height}" for width, height in sizes)
     if isinstance(camera, Calibration):
         if not (modes := [_KINECT_MODES[size] for size in sizes if size in _KINECT_MODES]):

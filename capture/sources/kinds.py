@@ -5,20 +5,33 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from capture.errors import InputError
+from capture.sensors.usb import KINDS
 from capture.storage.files import exists
 
-RECORDING_SUFFIXES = (".mcap", ".mkv")
+RECORDING_SUFFIXES = (".mcap", ".mkv", ".bag", ".db3")
 IMAGE_SUFFIXES = (".png", ".pgm")
 ARRAY_SUFFIXES = (".tif", ".tiff", ".npy", ".npz", ".mat", ".bin")
 SCAN_SUFFIXES = (".ply", ".obj", ".off", ".stl", ".pcd", ".glb", ".gltf")
 
 
 def is_live(spec: str) -> bool:
-    return spec.partition(":")[0] == "kinect"
+    return spec.partition(":")[0] in KINDS
 
 
 def is_pattern(spec: str) -> bool:
     return any(mark in Path(spec).name for mark in "*?") and not exists(Path(spec))
+
+
+def is_bag(path: Path) -> bool:
+    """A ROS 2 bag may be a folder, or an MCAP file, whose first record names its profile."""
+    if path.is_dir():
+        return (path / "metadata.yaml").is_file() and any(
+            any(path.glob(each)) for each in ("*.db3*", "*.mcap*")
+        )
+    if path.suffix.lower() == ".mcap":
+        with path.open("rb") as file:
+            return file.read(25)[17:] == b"\x04\0\0\0ros2"
+    return path.suffix.lower() in (".bag", ".db3")
 
 
 def has_scan_suffix(spec: str) -> bool:
@@ -54,6 +67,8 @@ def require_content(spec: str) -> None:
         if not files_of(spec):
             raise InputError("no file matches this pattern. Only its last part may have * or ?.")
     elif not spec or not exists(path):
-        raise InputError("no such file or folder. Check the path, or say `kinect` for the live sensor.")
+        raise InputError(
+            "no such file or folder. Check the path, or say `kinect` or `realsense` for a live sensor."
+        )
     elif not path.is_dir() and not (path.is_file() and path.stat().st_size):
         raise InputError("the file is empty. Copy or record it again.")

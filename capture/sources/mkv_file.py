@@ -13,8 +13,8 @@ from av.container import InputContainer
 from av.stream import Stream
 
 from capture.errors import InputError
+from capture.formats.kinect_calibration import Calibration
 from capture.frame import DepthFrame
-from capture.kinect.calibration import Calibration
 from capture.sources.base import Source, SourceOptions
 
 _IMU_SAMPLE = struct.Struct("<8x3f20x")  # of two timestamps, acceleration and turn rate, the acceleration

@@ -12,7 +12,7 @@ from capture.frame import DepthFrame
 from capture.sources import clouds
 from capture.sources.base import Source
 from capture.sources.intrinsics import find_lens, lacks_kinect_lens
-from capture.sources.units import check_scale, to_millimetres
+from capture.sources.units import check_scale, to_millimetres, usual_scale
 
 FRAME_RATE = 30.0
 
@@ -44,7 +44,7 @@ class StillsSource(Source):
         indices, scale_checked = self._indices(start_s, end_s), False
         for index, still in zip(indices, self._stills(indices), strict=True):
             image = clouds.depth_of(still, self._lens) if self._has_points else still
-            scale = self._scale or (1.0 if image.dtype.kind == "f" else 1000.0)
+            scale = self._scale or usual_scale(image)
             scale_checked = scale_checked or check_scale(image, scale, self._lens)
             depth_mm = to_millimetres(image, scale)
             if index == indices.start and not self._has_points and lacks_kinect_lens(self._lens, depth_mm):

@@ -20,6 +20,11 @@ def _readings(image: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray((image > 0) & np.isfinite(image) & (image != np.float32(_NO_READING)))
 
 
+def usual_scale(image: NDArray[Any]) -> float:
+    """Floats are metres, and integers millimetres."""
+    return 1.0 if image.dtype.kind == "f" else 1000.0
+
+
 def to_millimetres(image: NDArray[Any], units_per_metre: float) -> NDArray[np.uint16]:
     """NaN, infinity, negative values, 65535 and anything beyond 65 m all become 0: no reading."""
     if image.dtype == np.uint16 and units_per_metre == 1000:

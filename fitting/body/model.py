@@ -20,7 +20,7 @@ COEFFICIENTS = SHAPE_SIZE + OUTFIT_SIZE
 SKIN_POINTS = 3000
 BASIS_STEP = 4e-5  # metres per stored unit
 # Raise this with any change to the fitting code that moves coefficients, so that galleries are refitted.
-_FITTING_VERSION = b"1"
+_FITTING_VERSION = b"2"
 
 
 @dataclass(frozen=True, eq=False)

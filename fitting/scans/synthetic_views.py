@@ -18,7 +18,7 @@ from fitting.skeleton import STANDING, pose_from_degrees
 _AT_EASE = STANDING + pose_from_degrees(
     shoulder_raise=8, shoulder_inward=8, elbow_flex=6, hip_raise=2, hip_inward=-6
 )
-_TURNS = np.radians([-20, -7, 7, 20])
+_TURNS = np.radians([-20, -7, 7, 20, 70, 135, 180, -135, -70])
 _DISTANCE, _SENSOR_HEIGHT = 2.4, 1.1
 
 

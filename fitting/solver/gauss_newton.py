@@ -24,8 +24,8 @@ COEFFICIENT_PART = slice(FIRST_COEFFICIENT, UNKNOWNS)
 _SURFACE_SIGMA = 0.03
 _OUTLINE_SIGMA = 0.02
 _FREE_SPACE_SIGMA = 0.04
-_FLOOR_SIGMA = 0.004
-_SWELLING_SIGMA = 0.005
+_FLOOR_SIGMA, _OFF_FLOOR = 0.004, 0.025
+_SWELLING_SIGMA = 0.008
 JOINT_LIMIT_SIGMA = 0.03
 _POSE_PRIOR_WEIGHT = 0.6
 # Hems swing, and hands and feet are ragged, so readings there count for less.
@@ -44,8 +44,8 @@ class Stage:
     keypoint_weight: float = 0.1
 
 
-# A Solution's `explained`, `residual`, `free_space_violation` and, of a depth view, `surface_residuals`.
-type Scores = tuple[float, float, float] | tuple[float, float, float, F32]
+# A Solution's `explained`, `residual`, `free_space_violation` and, of a depth view, the rest.
+type Scores = tuple[float, float, float] | tuple[float, float, float, F32, float]
 
 
 class Pairing(Protocol):
@@ -95,22 +95,36 @@ class Problem:
         front = terms.sort_into_grid(points, normals, surface.regions, targets.focal, -2.0, 0.05)
         rim = terms.sort_into_grid(points, normals, surface.regions, targets.focal, -0.55, 0.55)
         count, explained, residual = terms.surface_terms(
-            found, count, points, normals, front, targets, stage.stride, stage.scale, _SURFACE_SIGMA**-2
-        )
-        surface_residuals = residuals_of(
-            found, slice(3 * len(KEYPOINTS), count), _trust(surface) * _SURFACE_SIGMA**2
+            found,
+            count,
+            points,
+            normals,
+            front,
+            targets,
+            stage.stride,
+            stage.scale,
+            _SURFACE_SIGMA**-2 / targets.roughness,
         )
         count = terms.outline_terms(
             found, count, points, normals, rim, targets, swelling, stage.scale, _OUTLINE_SIGMA**-2
         )
         on_skin = slice(3 * len(KEYPOINTS), count)
         found.weights[on_skin] *= _trust(surface)[found.points[on_skin]]
+        surface_residuals = residuals_of(found, on_skin, _SURFACE_SIGMA**2)
         count, free_space_violation = terms.free_space_terms(
             found, count, points, min(_FREE_SPACE_POINTS, len(points)), targets, _FREE_SPACE_SIGMA**-2
         )
         if self.sensor_height is not None:
-            count = terms.floor_terms(found, count, points, self.up, self.sensor_height, _FLOOR_SIGMA**-2)
-        return count, (explained, residual, free_space_violation, surface_residuals)
+            count = terms.floor_terms(
+                found,
+                count,
+                points,
+                self.up,
+                self.sensor_height,
+                _OFF_FLOOR * targets.roughness**2,
+                _FLOOR_SIGMA**-2,
+            )
+        return count, (explained, residual, free_space_violation, surface_residuals, targets.roughness)
 
 
 @cache
@@ -132,6 +146,7 @@ class Solution:
     residual: float
     free_space_violation: float  # the share of the model where the sensor saw nothing
     surface_residuals: F32 = field(default_factory=no_residuals)
+    roughness: float = 1.0
 
 
 class Solver:

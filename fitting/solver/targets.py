@@ -32,11 +32,14 @@ class Targets(NamedTuple):
     outline_regions: F32
     depth: F32  # (ROWS, COLUMNS), clutter included
     focal: float
+    roughness: float
 
 
 def gather_targets(view: View, guess: Guess) -> Targets:
-    gathered = _gather(view.points, view.edges, guess.clutter, guess.region_logits, int(view.filled.sum()))
-    return Targets(*gathered, np.ascontiguousarray(view.points[..., 2]), view.focal)
+    gathered = _gather(
+        view.points, view.edges, view.guessed, guess.clutter, guess.region_logits, int(view.filled.sum())
+    )
+    return Targets(*gathered, np.ascontiguousarray(view.points[..., 2]), view.focal, view.roughness)
 
 
 @fast_helper
@@ -54,7 +57,7 @@ def _softmax(logits: F32, row: int, column: int, out: F32) -> None:
 
 @fast_kernel
 def _gather(
-    points: F32, edges: F32, clutter: NDArray[np.bool_], logits: F32, most: int
+    points: F32, edges: F32, guessed: NDArray[np.bool_], clutter: NDArray[np.bool_], logits: F32, most: int
 ) -> tuple[F32, F32, F32, F32]:
     body, regions = np.empty((most, 3), np.float32), np.empty((most, len(logits)), np.float32)
     outline, outline_regions = np.zeros((most, 5), np.float32), np.empty((most, len(logits)), np.float32)
@@ -65,7 +68,7 @@ def _gather(
             if z == 0:
                 continue
             edge, row = edges[i, j], outline[outlined]
-            if not clutter[i, j]:
+            if not (clutter[i, j] or guessed[i, j]):
                 body[count, 0], body[count, 1], body[count, 2] = x, y, z
                 _softmax(logits, i, j, regions[count])
                 count += 1

@@ -138,10 +138,10 @@ def surface_terms(
         residual = normals[p, 0] * dx + normals[p, 1] * dy + normals[p, 2] * dz
         # Sideways, up to the points' spacing is no miss at all.
         miss_squared = max(residual * residual, dx * dx + dy * dy + dz * dz - 0.025**2)
-        trust = _trust(miss_squared, scale)
+        trust = _trust(miss_squared, scale * targets.roughness)
         pulls[p] += trust
         sums[p] += trust * residual
-        explained += miss_squared < _EXPLAINED**2
+        explained += miss_squared < (_EXPLAINED * targets.roughness) ** 2
         total += min(np.sqrt(miss_squared), 0.1)
     for p in range(len(points)):  # readings that share a model point share one row of the Jacobian
         if pulls[p] > 0.01:
@@ -260,11 +260,13 @@ def keypoint_terms(terms: Terms, at: int, points: F32, keypoints: F64, errors: F
 
 
 @fast_kernel
-def floor_terms(terms: Terms, at: int, points: F32, up: F64, sensor_height: float, weight: float) -> int:
+def floor_terms(
+    terms: Terms, at: int, points: F32, up: F64, sensor_height: float, scale: float, weight: float
+) -> int:
     """The lowest point rests on the floor, unless it is clearly off it."""
     lowest, height = 0, 1e6
     for p in range(len(points)):
         here = points[p, 0] * up[0] + points[p, 1] * up[1] + points[p, 2] * up[2] + sensor_height
         if here < height:
             lowest, height = p, here
-    return _add(terms, at, lowest, up[0], up[1], up[2], height, weight * _trust(height**2, 0.025))
+    return _add(terms, at, lowest, up[0], up[1], up[2], height, weight * _trust(height**2, scale))

@@ -8,21 +8,19 @@ from numpy.typing import NDArray
 
 from capture.arrays import F32, F64
 from capture.errors import InputError
-from fitting.body.model import COEFFICIENTS
-from fitting.solver import surface_residuals
+from fitting.embedding import BODY
+from fitting.personal_model import PersonalModel
 from matching.decision import Candidate
-from matching.evidence import TEMPLATE_SIZE, Estimate, are_sound
-from matching.metric.scoring import Metric, either
+from matching.evidence import TEMPLATE_SIZE, VALUES, VARIANCES, Estimate, are_sound
+from matching.metric.scoring import LEAST_SHARED, Metric
 
 type Rows = NDArray[np.intp]
-type ResidualLookup = Callable[[str], Sequence[F32]]
-"""The surface residuals of one person's enrolments. They are large, so only the contenders' are asked for."""
+type ModelLookup = Callable[[str], Sequence[F32 | None]]
+"""One person's stored personal models, in the order of their templates. They are large, so only the leading
+candidates' are asked for."""
 
-_SHORTLIST = 256  # enrolments that get the full score
-_SHORTLIST_AXES = 32
-_CONTENDERS, _CONTENDING_WITHIN = 8, 12.0
-_RESIDUAL_WEIGHT = 20.0
-_SAME_OUTFIT_LEEWAY = 3.0
+_SHORTLIST = 256  # enrolments whose templates are scored
+_CONTENDERS, _CONTENDING_WITHIN = 8, 12.0  # people whose models are fitted too
 
 
 class GalleryIndex:
@@ -31,7 +29,7 @@ class GalleryIndex:
         names: Sequence[str],
         templates: F32 | F64,
         metric: Metric,
-        surface_residuals: ResidualLookup = lambda _: (),
+        models: ModelLookup = lambda _: (),
     ) -> None:
         self.metric = metric
         self._index = {name: index for index, name in enumerate(dict.fromkeys(names))}
@@ -40,12 +38,12 @@ class GalleryIndex:
         self._counts = np.bincount(self._owners)
         self._most_enrolments = int(self._counts.max(initial=0))
         self._templates = _checked(names, templates)
-        self._sketch = metric.other_outfit.bodyprint(np.eye(COEFFICIENTS))[:, :_SHORTLIST_AXES].astype(
-            np.float32
-        )
-        self._sketches = self._sketch.T @ self._templates[:, :COEFFICIENTS].astype(np.float32, copy=False).T
-        self._half_norms = np.square(self._sketches).sum(axis=0) / 2
-        self._surface_residuals = lru_cache(maxsize=_SHORTLIST)(surface_residuals)
+        self._sketches = np.ascontiguousarray(self._templates[:, VALUES][:, BODY].T, np.float32)
+        self._stored_models = lru_cache(maxsize=_SHORTLIST)(models)
+        self._axis_weights = 1 / self._templates[:_SHORTLIST, VARIANCES][:, BODY].sum(axis=0).clip(
+            1e-9
+        ).astype(np.float32)
+        self._half_norms = self._axis_weights @ np.square(self._sketches) / 2
 
     def __contains__(self, name: str) -> bool:
         return name in self._index
@@ -53,19 +51,26 @@ class GalleryIndex:
     def score(self, estimate: Estimate, name: str) -> float:
         return self._rank(estimate, np.flatnonzero(self._owners == self._index[name]), 1)[0].score
 
+    def has_seen(self, estimate: Estimate, name: str) -> bool:
+        """Whether the person was enrolled from the side that a probe shows. Everybody was from the front."""
+        if not estimate.is_turned:
+            return True
+        models = list(self._models_of(self._index[name]).values())
+        return bool(models and estimate.model and estimate.model.mismatches(models)[1].max() >= LEAST_SHARED)
+
     def templates_of(self, name: str) -> F32:
         return np.asarray(self._templates[self._owners == self._index.get(name, -1)], np.float32)
 
     def likeness(self, name: str, other: str) -> float:
         """The best score of one person's enrolments as probes of another."""
         templates = self.templates_of(name)
-        return max(self.score(self.metric.same_outfit.typical_estimate(each), other) for each in templates)
+        return max(self.score(self.metric.space.typical_estimate(each), other) for each in templates)
 
     def search(self, estimate: Estimate, top: int, without: str | None = None) -> tuple[Candidate, ...]:
         """The best people first, as if `without` were not enrolled."""
         wanted = max(_SHORTLIST, top * self._most_enrolments)
         if len(self._owners) > wanted:
-            probe = estimate.coefficients.astype(np.float32) @ self._sketch
+            probe = estimate.template[VALUES][BODY].astype(np.float32) * self._axis_weights
             rows = np.argpartition(self._half_norms - probe @ self._sketches, wanted)[:wanted]
         else:
             rows = np.arange(len(self._owners))
@@ -76,31 +81,37 @@ class GalleryIndex:
     def _rank(self, estimate: Estimate, rows: Rows, top: int) -> tuple[Candidate, ...]:
         """Enrolments are averaged before the logarithm, so enrolling often lets no more strangers in."""
         people, owner = np.unique(self._owners[rows], return_inverse=True)
-        same, other = self.metric.scores_by_scorer(estimate, self._templates[rows])
-        totals = np.full(len(people), -np.inf)
-        np.logaddexp.at(totals, owner, either(same, other))
-        totals -= np.log(self._counts[people])
-        contenders = np.argsort(-totals, kind="stable")[:_CONTENDERS]
-        contenders = contenders[totals[contenders] > totals.max() - _CONTENDING_WITHIN]
-        if len(contenders) > 1:
-            mismatches = self._mismatches(estimate, people[contenders])
-            # Residuals are mostly clothes, so they count as far as the outfit seems an enrolled one.
-            weight = _RESIDUAL_WEIGHT * np.exp(
-                -np.logaddexp(0, other.max() - same.max() - _SAME_OUTFIT_LEEWAY)
-            )
-            totals[contenders] = _settled(totals[contenders], weight * mismatches)
-        best = np.argsort(-totals, kind="stable")[:top]
-        return tuple(Candidate(self.people[people[index]], float(totals[index])) for index in best)
+        scores = self.metric.scores(estimate, self._templates[rows])
 
-    def _mismatches(self, estimate: Estimate, people: Rows) -> F64:
-        """Each person's least. All are equal if anybody's residuals are missing."""
-        enrolled = [self._surface_residuals(self.people[person]) for person in people]
-        if not all(enrolled):
-            return np.zeros(len(people))
-        heights, starts = np.concatenate(enrolled), np.cumsum([0, *map(len, enrolled[:-1])])
-        return np.asarray(
-            np.minimum.reduceat(surface_residuals.mismatches(estimate.surface_residuals, heights), starts)
+        def totals() -> F64:
+            np.logaddexp.at(found := np.full(len(people), -np.inf), owner, scores)
+            return np.asarray(found - np.log(self._counts[people]))
+
+        if estimate.model:
+            contenders = np.argsort(-(first := totals()), kind="stable")[:_CONTENDERS]
+            contenders = contenders[first[contenders] > first.max() - _CONTENDING_WITHIN]
+            stored = {
+                row: model for each in people[contenders] for row, model in self._models_of(each).items()
+            }
+            chosen = np.flatnonzero(np.isin(owner, contenders))
+            models = {at: stored[row] for at, row in enumerate(rows[chosen].tolist()) if row in stored}
+            scores[chosen] = self.metric.scores(estimate, self._templates[rows[chosen]], models)
+        best = np.argsort(-(final := totals()), kind="stable")[:top]
+        return tuple(Candidate(self.people[people[index]], float(final[index])) for index in best)
+
+    def _models_of(self, person: int) -> dict[int, PersonalModel]:
+        """By row. None count if the gallery has changed since its templates were read."""
+        rows, stored = (
+            np.flatnonzero(self._owners == person).tolist(),
+            self._stored_models(self.people[person]),
         )
+        if len(rows) != len(stored):
+            return {}
+        return {
+            row: PersonalModel.from_array(each)
+            for row, each in zip(rows, stored, strict=True)
+            if each is not None
+        }
 
 
 def _checked(names: Sequence[str], templates: F32 | F64) -> F32 | F64:
@@ -111,9 +122,3 @@ def _checked(names: Sequence[str], templates: F32 | F64) -> F32 | F64:
         name = names[int(sound.argmin())]
         raise InputError(f"the stored template of '{name}' is damaged: remove them, and enrol them again")
     return templates
-
-
-def _settled(scores: F64, penalties: F64) -> F64:
-    """Whoever wins after the penalties keeps their score. No score rises, so no stranger gains by it."""
-    winner = (scores - penalties).argmax()
-    return np.asarray(scores - np.maximum(penalties - penalties[winner], 0))

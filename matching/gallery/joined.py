@@ -18,8 +18,8 @@ class JoinedGallery(Gallery):
     def revision(self) -> int:
         return super().revision() ^ self._volunteers.revision()
 
-    def surface_residuals(self, name: str) -> list[NDArray[np.float32]]:
-        return super().surface_residuals(name) + self._volunteers.surface_residuals(name)
+    def personal_models(self, name: str) -> list[NDArray[np.float32] | None]:
+        return super().personal_models(name) + self._volunteers.personal_models(name)
 
     def templates(self) -> tuple[list[str], NDArray[np.float32]]:
         (names, rows), (more_names, more_rows) = super().templates(), self._volunteers.templates()

@@ -20,7 +20,7 @@ _DIRECTION_OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """One look at a person: a serialised cloud, and what the body model made of it, which may be nothing."""
+    """One look at a person: a serialised cloud, and its coefficients if the metric can learn from them."""
 
     cloud: bytes
     coefficients: NDArray[np.float32]
@@ -33,7 +33,7 @@ class Enrolment:
     template: NDArray[np.float32]
     views: tuple[View, ...]
     model_id: str
-    surface_residuals: NDArray[np.float32] | None = None
+    personal_model: NDArray[np.float32] | None = None
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -46,20 +46,18 @@ class Record(msgspec.Struct, frozen=True):
     model_id: str
     template: bytes | None
     views: tuple[tuple[bytes, bytes], ...]
-    surface_residuals: bytes | None = msgspec.field(default=None, name="relief")  # as stored since 0.1.0
+    personal_model: bytes | None = msgspec.field(default=None, name="relief")  # as stored since 0.1.0
 
     @classmethod
     def of(cls, enrolment: Enrolment, enrolled_at: str) -> Record:
         views = tuple((view.cloud, to_blob(view.coefficients, 1)) for view in enrolment.views)
-        surface_residuals = (
-            None if enrolment.surface_residuals is None else to_blob(enrolment.surface_residuals, 1)
-        )
-        return cls(enrolled_at, enrolment.model_id, to_blob(enrolment.template, 1), views, surface_residuals)
+        personal_model = None if enrolment.personal_model is None else to_blob(enrolment.personal_model, 1)
+        return cls(enrolled_at, enrolment.model_id, to_blob(enrolment.template, 1), views, personal_model)
 
     def enrolment(self) -> Enrolment:
         views = tuple(View(cloud, from_blob(coefficients)) for cloud, coefficients in self.views)
-        surface_residuals = from_blob(self.surface_residuals) if self.surface_residuals else None
-        return Enrolment(from_blob(self.template or b""), views, self.model_id, surface_residuals)
+        personal_model = from_blob(self.personal_model) if self.personal_model else None
+        return Enrolment(from_blob(self.template or b""), views, self.model_id, personal_model)
 
     @property
     def id(self) -> str:

@@ -3,12 +3,10 @@
 import logging
 from dataclasses import replace
 
-import numpy as np
-
 from capture.cloud import BodyCloud
 from capture.errors import InputError
 from fitting.fitter import Fitter
-from matching.enrolment import holds_scan, pooled_enrolment
+from matching.enrolment import holds_scan, learnable, pooled_enrolment
 from matching.evidence import Evidence
 from matching.gallery.records import Enrolment, View
 
@@ -22,12 +20,9 @@ def remade(name: str, views: tuple[View, ...]) -> Enrolment | None:
             from matching.scans import remade_enrolment
 
             return remade_enrolment(views[0].cloud)
-        fitter, unused = Fitter(), np.empty(0, np.float32)
+        fitter = Fitter()
         fits = [fitter.fit(BodyCloud.from_bytes(view.cloud)) for view in views]
-        kept = (
-            View(view.cloud, fit.coefficients if fit and not fit.hint else unused)
-            for view, fit in zip(views, fits, strict=True)
-        )
+        kept = (View(view.cloud, learnable(fit)) for view, fit in zip(views, fits, strict=True))
         return replace(pooled_enrolment(Evidence(filter(None, fits))), views=tuple(kept))
     except InputError as error:
         _log.warning("An enrolment of %s no longer counts; enrol them again. (%s)", name, error)

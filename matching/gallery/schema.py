@@ -11,7 +11,7 @@ _FIRST = (
         id INTEGER PRIMARY KEY, enrolment INTEGER NOT NULL REFERENCES enrolments ON DELETE CASCADE,
         coefficients BLOB NOT NULL, cloud BLOB NOT NULL)""",
     "CREATE INDEX views_by_enrolment ON views (enrolment)",
-    # The surface residuals. Apart, so that reading every template does not read these too.
+    # The personal models. Apart, so that reading every template does not read these too.
     """CREATE TABLE reliefs (
         enrolment INTEGER PRIMARY KEY REFERENCES enrolments ON DELETE CASCADE, heights BLOB NOT NULL)""",
     "CREATE TABLE state (revision INTEGER NOT NULL, model_id TEXT)",

@@ -101,8 +101,8 @@ class Gallery:
         """A name and a row for each enrolment, oldest first. An empty gallery's matrix is (0, 0)."""
         return self._read(tables.templates)
 
-    def surface_residuals(self, name: str) -> list[NDArray[np.float32]]:
-        return self._read(lambda database: tables.surface_residuals(database, name))
+    def personal_models(self, name: str) -> list[NDArray[np.float32] | None]:
+        return self._read(lambda database: tables.personal_models(database, name))
 
     def records(self, names: Iterable[str] | None = None) -> dict[str, list[Record]]:
         """All that is stored of these people, or of everybody."""
@@ -110,11 +110,19 @@ class Gallery:
         found = self._read(lambda database: {name: tables.records(database, name) for name in wanted})
         return {name: list(records.values()) for name, records in found.items() if records}
 
-    def restore(self, people: Mapping[str, Sequence[Record]], train: bool = False) -> dict[str, int]:
-        """Adds the records that are not here yet, all or none, and returns how many each person gained."""
+    def restore(
+        self, people: Mapping[str, Sequence[Record]], train: bool = False, replacing: bool = False
+    ) -> dict[str, int]:
+        """Adds the records that are not here yet, all or none, and returns how many each person gained.
+
+        With `replacing`, what those people had before is erased.
+        """
         added = {}
-        with writing(self.path, GALLERY) as database:
+        with (erasing if replacing else writing)(self.path, GALLERY) as database:
             for name, records in people.items():
+                if replacing and records:
+                    database.execute("DELETE FROM enrolments WHERE name = ?", (clean_name(name),))
+                    database.execute("DELETE FROM metric")
                 present = tables.records(database, clean_name(name), checked=False).values()
                 new = [record for record in records if not record.is_among(present)]
                 for record in new:

@@ -45,14 +45,13 @@ def templates(database: Connection) -> tuple[list[str], NDArray[np.float32]]:
     return names, np.frombuffer(blobs, "<f4").reshape(len(names), -1 if names else 0)
 
 
-def surface_residuals(database: Connection, name: str) -> list[NDArray[np.float32]]:
-    query = (
-        "SELECT id, heights, reliefs.checksum FROM enrolments JOIN reliefs ON enrolment = id WHERE name = ?"
-    )
+def personal_models(database: Connection, name: str) -> list[NDArray[np.float32] | None]:
+    query = """SELECT id, heights, reliefs.checksum FROM enrolments LEFT JOIN reliefs ON enrolment = id
+               WHERE name = ? AND template IS NOT NULL ORDER BY id"""
     rows = database.execute(query, (name,)).fetchall()
-    if damaged := [row for row, heights, stored in rows if checksum(heights) != stored]:
+    if damaged := [row for row, model, stored in rows if model is not None and checksum(model) != stored]:
         raise Damaged(damaged)
-    return [from_blob(heights) for _, heights, _ in rows]
+    return [None if model is None else from_blob(model) for _, model, _ in rows]
 
 
 def records(database: Connection, name: str, checked: bool = True) -> dict[int, Record]:
@@ -147,5 +146,5 @@ def _store_computed(database: Connection, row: int, record: Record) -> None:
         "UPDATE enrolments SET template = :template, checksum = checksum(name, :template) WHERE id = :row",
         {"template": record.template, "row": row},
     )
-    if record.template and (heights := record.surface_residuals):
+    if record.template and (heights := record.personal_model):
         database.execute("INSERT INTO reliefs VALUES (?, ?, ?)", (row, heights, checksum(heights)))

@@ -55,19 +55,19 @@ def adapt(shipped: Metric, training_set: TrainingSet, online: bool, seed: int = 
         return _calibrated(shipped, learning.learn_batch(*pairs, rng, rate=_RATE, anchoring=_ANCHORING))
     count = min(_ONLINE_TRIPLETS_PER_VIEW * (len(vectors) - training_set.learned), _MOST_ONLINE_TRIPLETS)
     pairs = learning.differences(vectors, chosen[(chosen >= training_set.learned).any(axis=1)][:count])
-    anchor = shipped.same_outfit.projection
+    anchor = shipped.space.projection
     change = (anchor if training_set.current is None else training_set.current) @ np.linalg.pinv(anchor)
     return _calibrated(shipped, learning.learn_online(change.T @ change, *pairs))
 
 
 def _anchored(shipped: Metric, views: F32 | F64) -> F64:
     """Coordinates in which the shipped metric is the identity that the paper's learning is anchored at."""
-    return shipped.same_outfit.bodyprint(views) / math.sqrt(MARGIN)
+    return shipped.space.bodyprint(views) / math.sqrt(MARGIN)
 
 
 def _calibrated(shipped: Metric, metric: F64) -> F64:
     """Scaled so that the nearest simulated strangers stay as far away as the thresholds assume."""
-    anchor = shipped.same_outfit.projection
+    anchor = shipped.space.projection
     projection = learning.projection(metric) @ anchor
     scale = nearest_strangers(shipped, anchor) / nearest_strangers(shipped, projection)
     return np.asarray(projection * scale)

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 METRIC_PATH = Path(__file__).parents[1] / "assets" / "metric.npz"
-CALIBRATION_PATH = METRIC_PATH.with_name("calibration.json")
+SCORE_PATH = METRIC_PATH.with_name("score.json")
 
 
 @cache

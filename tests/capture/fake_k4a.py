@@ -1,15 +1,27 @@
-"""A strict stand-in for pyk4a's C module. What would crash or hang the real one is a `Misuse`."""
+"""A strict stand-in for pyk4a's C module. What would crash or hang the real one is a `Misuse`.
 
+It is libk4a too, for the calls that are made past pyk4a. Handles are real capsules, as pyk4a's are.
+"""
+
+import ctypes
 import json
+import os
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import count
 
 import numpy as np
+
+from capture.sensors.kinect_captures import new_capsule
 
 OK, FAILED, TIMEOUT = 0, 1, 2
 SIZES = {1: (288, 320), 2: (576, 640), 3: (512, 512), 4: (1024, 1024)}
 WFOV_UNBINNED, FPS_30 = 4, 2
 UP = (0.0, -0.96, -0.28)
+DEVICE, CAPTURE = b"pyk4a device handle", b"pyk4a capture handle"
+_pointer_in = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 _TO_ACCELEROMETER = [0, 0, -1, -1, 0, 0, 0, 1, 0]
 
 
@@ -43,6 +55,8 @@ class Sensor:
     calibration: str = field(default_factory=calibration_json)
     clock_start_us: int = 200_000
     held_elsewhere: bool = False
+    is_femto: bool = False  # its wrapper opens without touching the device, and ends no text
+    behind_calibration: bytes = b""
     starts_that_fail: int = 0
     absent_for: int = 0  # enumerations after an unplug
     absent: int = 0
@@ -66,16 +80,22 @@ class FakeModule:
     def __init__(self):
         self.sensors = []
         self.misuses = []
+        self.handles, self.captures, self._numbers = {}, {}, count(1)
+        self.__file__ = "k4a_module"
 
     def _require(self, condition, rule):
         if not condition:
             self.misuses.append(rule)  # recorded too, since a finaliser would hide the exception
             raise Misuse(rule)
 
-    def _open(self, handle):
-        self._require(
-            handle is not None and handle.sensor.handle is handle, "segfault: the device is not open"
+    def _open(self, capsule):
+        number = (
+            capsule.value
+            if isinstance(capsule, ctypes.c_void_p)
+            else capsule and _pointer_in(capsule, DEVICE)[0]
         )
+        handle = self.handles.get(number, [None])[0]
+        self._require(handle is not None, "segfault: the device is not open")
         return handle
 
     def device_get_installed_count(self):
@@ -85,19 +105,26 @@ class FakeModule:
 
     def device_open(self, index, thread_safe):
         present = [sensor for sensor in self.sensors if not sensor.absent]
-        if index >= len(present) or present[index].held_elsewhere or present[index].handle:
+        sensor = present[index] if index < len(present) else None
+        is_busy = not sensor or sensor.held_elsewhere or sensor.handle
+        if is_busy and not (sensor and sensor.is_femto):
+            if os.environ.get("K4A_ENABLE_LOG_TO_STDOUT") != "0":
+                print("[error] k4a_device_open failed")
             return FAILED, None
-        present[index].handle = Handle(present[index], present[index].clock_start_us)
-        return OK, present[index].handle
+        handle, number = Handle(sensor, sensor.clock_start_us), ctypes.c_void_p(next(self._numbers))
+        sensor.handle, self.handles[number.value] = sensor.handle if is_busy else handle, (handle, number)
+        return OK, new_capsule(ctypes.addressof(number), DEVICE, None)
 
-    def device_close(self, handle, thread_safe):
-        self._open(handle).sensor.handle = None
+    def device_close(self, capsule, thread_safe):
+        if (handle := self._open(capsule)).sensor.handle is handle:
+            handle.sensor.handle = None
+        self.handles[_pointer_in(capsule, DEVICE)[0]] = None, self.handles[_pointer_in(capsule, DEVICE)[0]][1]
         return OK
 
     def device_start_cameras(
         self, handle, thread_safe, colour_format, colour, mode, fps, only_synchronised, *rest
     ):
-        sensor = self._open(handle).sensor
+        sensor = (handle := self._open(handle)).sensor
         self._require(colour == 0, "the colour camera was switched on")
         is_valid = colour_format <= 3 and not only_synchronised and (mode, fps) != (WFOV_UNBINNED, FPS_30)
         if not is_valid or handle.mode or sensor.starts_that_fail:
@@ -107,12 +134,13 @@ class FakeModule:
         return OK
 
     def device_start_imu(self, handle, thread_safe):
-        self._open(handle).imu_on = bool(handle.mode)
+        handle = self._open(handle)
+        handle.imu_on = bool(handle.mode)
         return OK if handle.mode else FAILED
 
     def device_stop_imu(self, handle, thread_safe):
         self._open(handle).imu_on = False
-        return FAILED if handle.fault == "unplug" else OK
+        return OK
 
     def device_stop_cameras(self, handle, thread_safe):
         self._open(handle).mode = None
@@ -122,14 +150,32 @@ class FakeModule:
         return self._open(handle).sensor.serial
 
     def device_get_raw_calibration(self, handle, thread_safe):
-        return self._open(handle).sensor.calibration
+        sensor = (handle := self._open(handle)).sensor
+        return (
+            (sensor.calibration.encode() + sensor.behind_calibration).decode()
+            if sensor.handle is handle
+            else ""
+        )
 
     def device_get_calibration(self, handle, thread_safe, mode, colour):
         return OK, self._open(handle)
 
     def device_get_capture(self, handle, thread_safe, timeout_ms):
-        sensor = self._open(handle).sensor
-        self._require(timeout_ms >= 0 and not thread_safe, "hang: a wait for ever, or with the GIL held")
+        self._require(False, "leak: pyk4a's own call loses a capture each time")
+
+    def k4a_device_get_capture(self, handle, found, timeout_ms):
+        result, capture = self._wait(self._open(handle), timeout_ms)
+        if capture:
+            found._obj.value = next(self._numbers)
+            self.captures[found._obj.value] = capture
+        return result
+
+    def k4a_capture_release(self, capture):
+        self._require(self.captures.pop(capture.value, None), "segfault: not a capture")
+
+    def _wait(self, handle, timeout_ms):
+        sensor = handle.sensor
+        self._require(timeout_ms >= 0, "hang: a wait for ever")
         if timeout_ms and not handle.queue and not handle.fault:
             event = sensor.script.popleft() if sensor.script else "frame"
             if event in ("stall", "unplug"):
@@ -148,12 +194,12 @@ class FakeModule:
 
     def capture_get_depth_image(self, capture, thread_safe):
         """Every pixel reads 1000 mm plus the frame's number."""
-        handle, number, time_us = capture
+        handle, number, time_us = self.captures[_pointer_in(capture, CAPTURE)[0]]
         return (None if number is None else np.full(SIZES[handle.mode], 1000 + number, np.uint16)), time_us, 0
 
     def device_get_imu_sample(self, handle, thread_safe, timeout_ms):
         self._require(timeout_ms >= 0, "hang: a wait for ever")
-        if not self._open(handle).imu_on or handle.fault == "unplug":
+        if not (handle := self._open(handle)).imu_on or handle.fault == "unplug":
             return FAILED, None
         if not handle.imu_samples:
             return TIMEOUT, None

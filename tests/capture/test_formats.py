@@ -18,7 +18,7 @@ from test_files import STACK, intrinsics, read, save
 
 from bodyprint.bundled import VISIT
 from capture.errors import InputError
-from capture.kinect.calibration import Calibration
+from capture.formats.kinect_calibration import Calibration
 from capture.lens import Lens
 from capture.sources import SourceOptions, open_source
 

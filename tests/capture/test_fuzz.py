@@ -11,8 +11,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from capture.errors import InputError
+from capture.formats.kinect_calibration import Calibration
 from capture.frame import is_unit
-from capture.kinect.calibration import Calibration
 from capture.sources import open_source
 
 pytestmark = pytest.mark.filterwarnings("error")

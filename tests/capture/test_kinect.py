@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tarfile
 from collections import deque
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
@@ -13,10 +14,12 @@ import numpy as np
 import pytest
 from fake_k4a import UP, FakeModule, Sensor, calibration_json
 
+from bodyprint.config import SensorTable
+from bodyprint.login.pinned_sensor import remember, trusted_stream
 from capture.errors import SensorError
-from capture.kinect import device, stream
-from capture.kinect.calibration import DEPTH_MODES
-from capture.sources import SourceOptions, kinect, open_source
+from capture.formats.kinect_calibration import DEPTH_MODES
+from capture.sensors import kinect_captures, stream, usb
+from capture.sources import SourceOptions, live, open_source
 
 PYK4A_VERSION = "1.5.0"
 PYK4A_SHA256 = "57e1c69a39e936e1610771401ad68f0c9b3788d14c2f4998678854904d3c2d1b"
@@ -46,7 +49,10 @@ def plug_in(pyk4a_source, monkeypatch):
     monkeypatch.setitem(sys.modules, "k4a_module", module)
     monkeypatch.setattr(stream, "STALL_S", 0.05)
     monkeypatch.setattr(stream, "RETRY_INTERVAL_S", 0.01)
-    monkeypatch.setattr(kinect, "GIVE_UP_S", 0.5)
+    monkeypatch.setattr(live, "GIVE_UP_S", 0.5)
+    monkeypatch.setattr(live, "FIRST_FRAME_S", 0.2)
+    monkeypatch.setattr(kinect_captures, "libk4a", lambda _: module)
+    monkeypatch.delenv("K4A_ENABLE_LOG_TO_STDOUT", raising=False)
 
     def plug(serial="001", script=(), **traits):
         module.sensors.append(Sensor(serial, deque(script), **traits))
@@ -56,6 +62,7 @@ def plug_in(pyk4a_source, monkeypatch):
     assert not [sensor.serial for sensor in module.sensors if sensor.handle], "left open"
     gc.collect(1)
     assert not module.misuses
+    assert not module.captures, "leaked"
     for name in [name for name in sys.modules if name.partition(".")[0] == "pyk4a"]:
         del sys.modules[name]
 
@@ -103,7 +110,7 @@ def test_no_sensor(plug_in):
 
 def test_a_second_open_is_refused_and_names_the_holder(plug_in, monkeypatch):
     plug_in()
-    monkeypatch.setattr(device, "sensor_holders", lambda: ["k4aviewer (pid 7)"])
+    monkeypatch.setattr(usb, "sensor_holders", lambda _: ["k4aviewer (pid 7)"])
     with open_source("kinect") as first:
         with pytest.raises(SensorError, match="busy: k4aviewer"):
             open_source("kinect")
@@ -111,7 +118,7 @@ def test_a_second_open_is_refused_and_names_the_holder(plug_in, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("traits", "cause"), [({"starts_that_fail": 1}, "OpenGL 4.4"), ({"calibration": ""}, "calibration")]
+    ("traits", "cause"), [({"starts_that_fail": 1}, "OpenGL 4.4"), ({"calibration": "{"}, "calibration")]
 )
 def test_a_failed_start_says_why_and_lets_go(plug_in, traits, cause):
     plug_in(**traits)
@@ -139,12 +146,12 @@ def test_the_watchdog_reopens_the_same_sensor_and_time_goes_on(plug_in, caplog, 
 
 
 @pytest.mark.parametrize(
-    "traits", [{"script": ["unplug"], "absent_for": 10**9}, {"script": ["stall"] * 1000}]
+    "traits", [{"script": ["unplug"], "absent_for": 10**9}, {"script": ["frame", *["stall"] * 1000]}]
 )
 def test_the_watchdog_gives_up_on_a_sensor_that_stays_dead(plug_in, traits):
     plug_in(**traits)
     with pytest.raises(SensorError, match="did not come back"):
-        take(1)
+        take(2)
 
 
 def test_a_femto_has_huge_timestamps_and_no_usable_imu(plug_in):
@@ -163,3 +170,58 @@ def test_missing_pyk4a_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyk4a", None)
     with pytest.raises(SensorError, match="`kinect` extra"):
         open_source("kinect")
+
+
+@pytest.mark.parametrize("junk", [b"\x01}garbage", b"\xff\xfe\x80 not UTF-8"])
+def test_a_femto_opens_whatever_follows_its_calibration(plug_in, junk):
+    plug_in(is_femto=True, behind_calibration=junk)
+    assert numbers(take(1)[0]) == [1]
+
+
+def test_a_busy_femto_is_called_busy_and_the_next_one_is_taken(plug_in):
+    plug_in("CL1", is_femto=True, held_elsewhere=True)
+    with pytest.raises(SensorError, match="busy"):
+        open_source("kinect")
+    plug_in("CL2", is_femto=True)
+    assert take(1)[1].sensor == "kinect:CL2"
+
+
+def test_the_sdk_logs_nothing_to_stdout(plug_in, capsys):
+    plug_in(held_elsewhere=True)
+    with pytest.raises(SensorError):
+        open_source("kinect")
+    assert not capsys.readouterr().out
+
+
+@pytest.mark.parametrize("event", ["stall", "no depth"])
+def test_a_sensor_that_never_sends_depth_is_reported_as_such(plug_in, event):
+    plug_in(script=[event] * 100_000)
+    with pytest.raises(SensorError, match="opens but sends no depth"):
+        take(1)
+
+
+def test_a_long_stream_keeps_nothing_for_each_frame(plug_in):
+    plug_in()
+    with open_source("kinect", SourceOptions(depth_mode="NFOV_2X2BINNED")) as source:
+        frames, blocks = iter(source), []
+        for _ in range(2):
+            deque(islice(frames, 2000), 0)
+            gc.collect()
+            blocks.append(sys.getallocatedblocks())
+    assert blocks[1] - blocks[0] < 100
+
+
+def test_login_takes_no_sensor_from_the_network_and_then_only_the_one_that_it_knows(
+    plug_in, tmp_path, monkeypatch
+):
+    pin, remote = tmp_path / "sensor", plug_in("CL9", is_femto=True)
+    with pytest.raises(SensorError, match="not on USB"):
+        trusted_stream(SensorTable(), pin).open()
+    with closing(trusted_stream(SensorTable(serial="CL9"), pin)) as chosen:
+        assert chosen.open().serial == "CL9"
+
+    monkeypatch.setattr(usb, "serial_numbers", lambda _: ["CL9", "CL1"])
+    remember("kinect:CL1", pin)
+    with pytest.raises(SensorError, match="No sensor has the serial number CL1"):
+        trusted_stream(SensorTable(), pin).open()
+    assert remote.frames == 0

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capture.errors import InputError
+from capture.formats.kinect_calibration import DEPTH_MODES, Calibration
 from capture.frame import level_axes
-from capture.kinect.calibration import DEPTH_MODES, Calibration
 from capture.lens import Lens
 from capture.sources import open_source
 

@@ -55,13 +55,11 @@ def test_what_is_added_reads_back_and_is_private(gallery):
     assert names == ["Bo", "Bo", "Ada"]
     np.testing.assert_array_equal(templates, [each.template for each in added])
     assert [(person.name, person.enrolments) for person in gallery.people()] == [("Ada", 1), ("Bo", 2)]
-    np.testing.assert_array_equal(
-        gallery.surface_residuals("Bo"), [each.surface_residuals for each in added[:2]]
-    )
+    np.testing.assert_array_equal(gallery.personal_models("Bo"), [each.personal_model for each in added[:2]])
     records = gallery.records()
     for record, original in zip(records["Bo"] + records["Ada"], added, strict=True):
         stored = record.enrolment()
-        np.testing.assert_array_equal(stored.surface_residuals, original.surface_residuals)
+        np.testing.assert_array_equal(stored.personal_model, original.personal_model)
         assert [view.cloud for view in stored.views] == [view.cloud for view in original.views]
         np.testing.assert_array_equal(stored.views[1].coefficients, original.views[1].coefficients)
     assert gallery.path.stat().st_mode & 0o777 == 0o600

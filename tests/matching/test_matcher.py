@@ -181,7 +181,7 @@ def test_a_large_gallery_finds_the_same_person(gallery, visit):
 def test_training_moves_the_metric_but_not_the_nearest_strangers(gallery, visit, online):
     gallery.add("lookalike", [make_enrolment(Evidence(visit(0, 2)))])  # or every triplet is already met
     gallery.train(lambda training_set: adapt(load_metric(), training_set, online))
-    shipped, adapted = load_metric().same_outfit.projection, gallery.metric()
+    shipped, adapted = load_metric().space.projection, gallery.metric()
     assert np.abs(adapted - shipped).max() > 1e-4
     assert nearest_strangers(load_metric(), adapted) == pytest.approx(
         nearest_strangers(load_metric(), shipped), rel=1e-4

@@ -66,7 +66,7 @@ class Ordinary:
         metric = self._gallery.metric()
         if (
             metric is not None
-            and not np.isfinite(load_metric().with_projection(metric).same_outfit.projection).all()
+            and not np.isfinite(load_metric().with_projection(metric).space.projection).all()
         ):
             return {}
         return {name: [*map(seed_of, records)] for name, records in self._gallery.records().items()}

@@ -1,6 +1,7 @@
 """How flesh and cloth move in ways that skinning does not, so that no fit of a simulated person is exact."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from capture.arrays import F64
 from fitting.body.rig import Body
@@ -20,7 +21,7 @@ class Flesh:
     def __init__(self, outfit: Outfit, rng: np.random.Generator) -> None:
         self._dressed, self._outfit = outfit.worn(rng), outfit
         body = outfit.person.body
-        gaps = np.square(body.vertices[:, None] - body.joints.astype(np.float32)).sum(axis=2)
+        gaps = cdist(body.vertices, body.joints, "sqeuclidean").astype(np.float32)
         self._nearness = np.exp(-gaps / np.float32(2 * _BULGE_REACH**2))
         self._bulges = np.random.default_rng([outfit.person.habits, 1]).normal(
             0, _BULGE, (len(STANDING[POSTURE]), 4)
@@ -40,5 +41,6 @@ class Flesh:
         )
         outward = shift[:, 3] / 2 + self._waves @ sway.astype(np.float32)
         vertices = self._dressed.vertices.copy()
-        vertices[: len(shift)] += shift[:, :3] + outward[:, None] * self._outfit.normals
+        moves = self._outfit.spread(shift[:, :3] + outward[:, None] * self._outfit.normals)
+        vertices[: len(moves)] += moves
         return Body(self._dressed.rig, vertices, self._dressed.joints)

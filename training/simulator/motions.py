@@ -13,6 +13,7 @@ from training.simulator.poses import draw_pose, ease_between, resting, stride
 Rng = np.random.Generator
 _WALKING_SPEED = 1.1
 _STRIDE_LENGTH = 1.3
+GAIT_RATE = 30
 _TURN_S = 0.7
 _SETTING_OFF_S = 0.3
 
@@ -29,6 +30,14 @@ class Moment:
 class Motion:
     duration_s: float
     at: Callable[[float], Moment]
+
+
+@dataclass(frozen=True, eq=False)
+class Gait:
+    """A recorded walk: poses at GAIT_RATE that face the way it goes, and its speed in metres a second."""
+
+    poses: F64
+    speed: float
 
 
 def act(
@@ -51,16 +60,64 @@ def act(
     return Motion(duration_s, at)
 
 
-def walk(person: Person, start: tuple[float, float], end: tuple[float, float], rng: Rng) -> Motion:
+def walk(
+    person: Person, start: tuple[float, float], end: tuple[float, float], rng: Rng, gait: Gait | None = None
+) -> Motion:
+    """With a recorded `gait` they are already under way, and otherwise they set off."""
     way = np.subtract(end, start)
     length, base = float(np.linalg.norm(way)), resting(person.habits, rng)
+    heading = np.arctan2(-way[0], -way[1])
 
     def at(time_s: float) -> Moment:
-        gone = _WALKING_SPEED * (time_s - _SETTING_OFF_S * np.tanh(time_s / _SETTING_OFF_S))
+        if gait:
+            gone, pose = gait.speed * time_s, gait.poses[min(round(time_s * GAIT_RATE), len(gait.poses) - 1)]
+        else:
+            gone = _WALKING_SPEED * (time_s - _SETTING_OFF_S * np.tanh(time_s / _SETTING_OFF_S))
+            pose = base + stride(2 * np.pi * gone / _STRIDE_LENGTH)
         x, z = start + way * gone / length
-        return Moment(base + stride(2 * np.pi * gone / _STRIDE_LENGTH), x, z, np.arctan2(-way[0], -way[1]))
+        return Moment(pose, x, z, heading)
 
-    return Motion(length / _WALKING_SPEED + _SETTING_OFF_S, at)
+    return Motion(length / gait.speed if gait else length / _WALKING_SPEED + _SETTING_OFF_S, at)
+
+
+def turn_round(person: Person, x: float, z: float, duration_s: float, rng: Rng) -> Motion:
+    """Once round on the spot in small steps, with the arms a little out."""
+    base = resting(person.habits, rng) + pose_from_degrees(shoulder_raise=rng.uniform(0, 12))
+    turn = 2 * np.pi * rng.choice([-1, 1])
+
+    def at(time_s: float) -> Moment:
+        progress = min(time_s / duration_s, 1)
+        return Moment(base + stride(5 * time_s, 0.25 * np.sin(np.pi * progress)), x, z, turn * progress)
+
+    return Motion(duration_s, at)
+
+
+def step_back_and_forth(person: Person, x: float, z: float, duration_s: float, rng: Rng) -> Motion:
+    base = resting(person.habits, rng)
+
+    def at(time_s: float) -> Moment:
+        back = np.sin(np.pi * time_s / duration_s) ** 2
+        return Moment(base + stride(4 * np.pi * back, 0.5 * np.sqrt(back)), x, z + 0.5 * back, 0.0)
+
+    return Motion(duration_s, at)
+
+
+def enrolling(person: Person, x: float, z: float, rng: Rng) -> Motion:
+    """Stand, turn once round, step back and forth, and move the arms."""
+    standing = act(person, x, z, 0, "stand", 0, 2, rng)
+    ease = standing.at(0).pose
+
+    def arms_out(time_s: float) -> Moment:
+        return Moment(
+            ease + pose_from_degrees(shoulder_raise=65 * np.sin(np.pi * time_s / 3) ** 2), x, z, 0.0
+        )
+
+    return in_turn(
+        standing,
+        turn_round(person, x, z, 7, rng),
+        step_back_and_forth(person, x, z, 3, rng),
+        Motion(3, arms_out),
+    )
 
 
 def in_turn(*motions: Motion) -> Motion:

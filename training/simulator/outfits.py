@@ -12,6 +12,7 @@ from capture.arrays import F32, F64
 from fitting.body.rig import Body, Rig, unit
 from fitting.skeleton import JOINT, SIDES, joints_named
 from training.simulator import wardrobe
+from training.simulator.garments import Collection, Garment, dressed_rig
 from training.simulator.wardrobe import Range
 
 _JOINT_CENTRE_ERROR = 0.007
@@ -46,14 +47,28 @@ class Outfit:
     normals: F32
     scalp: NDArray[np.bool_]
     skirt: float
+    garments: tuple[Garment, ...] = ()
+    looseness: float = 1.0  # scales how far a suit stands off the skin
+
+    def spread(self, on_skin: F32) -> F32:
+        """Values at the skin's vertices, followed by those at the garments'."""
+        return np.concatenate([on_skin, *(each.binding @ on_skin for each in self.garments)])
 
     def worn(self, rng: np.random.Generator) -> Body:
         """The dressed body, with folds that fall differently on every call."""
         body = self.person.body
         waves = rng.normal(size=(3, 6)) * rng.uniform(6, 28, 6) * np.array([[1.3], [0.6], [1.3]])
-        folds = np.sin((body.vertices @ waves + rng.uniform(0, 7, 6)).astype(np.float32)).sum(axis=1) / 3**0.5
+        folds = np.sin((body.vertices @ waves + rng.uniform(0, 7, 6)).astype(np.float32)) @ np.full(
+            6, 3**-0.5, np.float32
+        )
         height = np.minimum(self.slack, 0.02) * np.float32(rng.uniform(*wardrobe.FOLDS)) * folds
         dressed = Body(body.rig, body.vertices + self.offsets + height[:, None] * self.normals, body.joints)
+        if self.garments:
+            vertices = self.spread(dressed.vertices)
+            vertices[len(body.vertices) :] += np.concatenate(
+                [each.offsets * (self.looseness if each.kind == "suit" else 1) for each in self.garments]
+            )
+            dressed = Body(dressed_rig(body.rig, self.garments), vertices, body.joints)
         return _with_skirt(dressed, self.skirt) if self.skirt else dressed
 
 
@@ -64,7 +79,7 @@ def dress(person: Person, rng: np.random.Generator, variation: float = 1.0, held
         middle = sum(limits) / 2
         return max(0.0, middle + variation * (rng.uniform(*limits) - middle))
 
-    def choose[Garment: (wardrobe.Top, wardrobe.Bottom)](garments: tuple[Garment, ...]) -> Garment:
+    def choose[Kind: (wardrobe.Top, wardrobe.Bottom)](garments: tuple[Kind, ...]) -> Kind:
         allowed = [
             garment
             for garment in garments
@@ -91,6 +106,24 @@ def dress(person: Person, rng: np.random.Generator, variation: float = 1.0, held
     return Outfit(person, tailor.offsets, slack, tailor.normals, scalp, skirt)
 
 
+def dress_from(collection: Collection, person: Person, rng: np.random.Generator) -> Outfit:
+    """A modelled suit and shoes. The hairstyle is the person's own, and now and then a hat covers it."""
+    suits = [each for each in collection.suits if person.female or not each.name.startswith("female")]
+    styles = [each for each in collection.hairstyles if each.is_long_hair == person.long_hair]
+    own = np.random.default_rng(round(person.hair * 1e9)).integers(len(styles))
+    suit, shoes = (each[rng.integers(len(each))] for each in (suits, list(collection.shoes)))
+    garments = [suit, shoes, styles[own]]
+    if collection.hats and rng.random() < wardrobe.HAT_CHANCE:
+        garments.append(collection.hats[rng.integers(len(collection.hats))])
+    tailor = _Tailor(person.body)
+    scalp = [tailor.hair(0.0, loose=False), *(np.full(len(e.anchors), e.kind == "hair") for e in garments)]
+    looseness = rng.uniform(*wardrobe.LOOSENESS)
+    slack = (suit.covered * wardrobe.SUIT_SLACK * looseness).astype(np.float32)
+    return Outfit(
+        person, tailor.offsets, slack, tailor.normals, np.concatenate(scalp), 0.0, tuple(garments), looseness
+    )
+
+
 class _Tailor:
     """Builds up the offsets, layer by layer; the outermost layer shows."""
 
@@ -98,10 +131,7 @@ class _Tailor:
         self.body, self.offsets = body, np.zeros_like(body.vertices)
         self.at = {name: body.vertices[index] for name, index in body.rig.landmarks.items()}
         self.y = body.vertices[:, 1]
-        normals, smooth = body.rig.normals(body.vertices), _smoothing(body.rig)
-        for _ in range(8):
-            normals = smooth @ normals
-        self.normals = unit(normals.astype(np.float32))
+        self.normals = _smooth_normals(body)
 
     def trousers(self, ease: float, taper: float, length: float) -> None:
         self._layer(self._share("pelvis", "waist") * _ramp(self.y - self.at["navel"][1], 0.03), ease)
@@ -172,13 +202,24 @@ class _Tailor:
 
     def _layer(self, cover: F32, ease: float, hang: F32 | float = 0.0) -> None:
         layer = self.normals * (cover * ease)[:, None] + hang
-        outermost = np.sum(layer**2, axis=1) > np.sum(self.offsets**2, axis=1)
+        outermost = np.einsum("ij,ij->i", layer, layer) > np.einsum("ij,ij->i", self.offsets, self.offsets)
         self.offsets[outermost] = layer[outermost]
 
     def _share(self, *joints: str) -> F32:
-        rig = self.body.rig
-        share: F32 = (rig.weights * np.isin(rig.bones, joints_named(*joints))).sum(axis=1)
-        return share
+        return _share(self.body.rig, joints)
+
+
+@lru_cache(maxsize=64)
+def _share(rig: Rig, joints: tuple[str, ...]) -> F32:
+    return np.asarray((rig.weights * np.isin(rig.bones, joints_named(*joints))).sum(axis=1))
+
+
+@lru_cache(maxsize=2)
+def _smooth_normals(body: Body) -> F32:
+    normals, smooth = body.rig.normals(body.vertices), _smoothing(body.rig)
+    for _ in range(8):
+        normals = smooth @ normals
+    return unit(normals.astype(np.float32))
 
 
 def _ramp(values: F32 | F64, width: float) -> F32:

@@ -12,7 +12,8 @@ from fitting.skeleton import joints_named
 from training.simulator import motions, props
 from training.simulator.camera import Camera
 from training.simulator.flesh import Flesh
-from training.simulator.outfits import Outfit, Person, dress
+from training.simulator.garments import Collection
+from training.simulator.outfits import Outfit, Person, dress, dress_from
 from training.simulator.poses import draw_stance
 from training.simulator.room import FRAME_RATE, Room
 from training.simulator.sensors import Sensor
@@ -36,13 +37,27 @@ class Day:
 
     @classmethod
     def draw(
-        cls, person: Person, lens: Lens, rng: Rng, variation: float = 1.0, held_out: bool = False
+        cls,
+        person: Person,
+        lens: Lens,
+        rng: Rng,
+        variation: float = 1.0,
+        held_out: bool = False,
+        collection: Collection | None = None,
     ) -> Day:
+        """The clothes come from the `collection`, or else from the wardrobe's rules."""
         distance, middle = rng.uniform(*DISTANCE), np.mean(SENSOR_HEIGHT)
         height = max(0.4, middle + variation * (rng.uniform(*SENSOR_HEIGHT) - middle))
-        outfit = dress(person, rng, variation, held_out)
+        outfit = (
+            dress_from(collection, person, rng) if collection else dress(person, rng, variation, held_out)
+        )
         sensor = replace(Sensor.draw(lens, rng, variation), bridging=rng.uniform(*BRIDGING))
         return cls(outfit, aimed_camera(lens, height, distance, rng), sensor, distance)
+
+    def later(self, rng: Rng) -> Day:
+        """Another visit in the same clothes: a little nearer or farther, and the sensor has drifted."""
+        distance = float(np.clip(self.distance + rng.normal(0, 0.25), *DISTANCE))
+        return replace(self, sensor=self.sensor.drifted(rng), distance=distance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +74,23 @@ class Visit:
     @classmethod
     def acting(cls, day: Day, rng: Rng, yaw_spread: float = 0.3) -> Visit:
         return cls.on_the_spot(day, draw_stance(rng), 0.8, yaw_spread, rng)
+
+    @classmethod
+    def turning(cls, day: Day, rng: Rng) -> Visit:
+        """What enrolment asks for."""
+        return cls(
+            day, motions.enrolling(day.outfit.person, rng.normal(0, 0.1), day.distance + 0.15, rng), False
+        )
+
+    @classmethod
+    def passing(
+        cls, day: Day, rng: Rng, gait: motions.Gait | None = None, heading: float | None = None
+    ) -> Visit:
+        """Walking through the spot. At a `heading` of 0 they come towards the sensor."""
+        heading = rng.uniform(-np.pi, np.pi) if heading is None else heading
+        way, middle = -np.array([np.sin(heading), np.cos(heading)]), np.array([0, day.distance + 0.5])
+        (x, z), (to_x, to_z) = middle - 0.8 * way, middle + 0.8 * way
+        return cls(day, motions.walk(day.outfit.person, (x, z), (to_x, to_z), rng, gait), False)
 
     @classmethod
     def on_the_spot(cls, day: Day, stance: str, gesturing: float, yaw_spread: float, rng: Rng) -> Visit:

@@ -58,3 +58,7 @@ HAIR_DAILY_CHANGE = 0.25  # standard deviation of its logarithm
 LONG_HAIR_CHANCE = {False: 0.06, True: 0.7}  # by whether the person is a woman
 HAIR_TIED_UP_CHANCE = 0.35
 FOLDS: Range = (0.2, 0.45)  # height of folds, as a share of how far the cloth stands off
+# Of modelled garments.
+LOOSENESS: Range = (0.8, 1.4)
+SUIT_SLACK = 0.009
+HAT_CHANCE = 0.04

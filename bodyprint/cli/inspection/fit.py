@@ -11,7 +11,7 @@ from bodyprint.cli.batch import each_result, export_stems, recogniser
 from bodyprint.cli.inspection.results import Picture, Record, Shown
 from bodyprint.cli.options import AsJson, GalleryPath, Jobs, SourcesOrScans, ZoneText, reads_sources
 from bodyprint.cli.output import emit
-from bodyprint.cli.viewing import NoBrowser, Port, View, scan_page
+from bodyprint.cli.viewing import NoBrowser, Port, View, failure_notes, page_title, scan_page
 from bodyprint.errors import encodable
 from capture.errors import InputError
 
@@ -48,7 +48,10 @@ def fit(
     jobs: Jobs = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Fit the body model to each source's main body, and measure it."""
+    """Fit the body model to each source's main body, and measure it.
+
+    Of somebody who turns round, --out also writes the personal model, as STEM.personal.ply.
+    """
     if view and each_frame:
         raise InputError(
             "--view shows one fit for each source. `bodyprint run SOURCE --view` shows every frame."
@@ -73,12 +76,14 @@ def fit(
             if out:
                 tag = f"_{body.frame:06}" * (each_frame or everybody) + f"_{body.track}" * everybody
                 _export(f"{stems[source]}{tag}", body, record, picture)
-            yield record, view_of_fit(encodable(Path(source).name), body) if view else None
+            yield record, view_of_fit(page_title(source, sources), body) if view else None
 
     with scan_page(view, port, no_browser, len(sources)) as scan_views, _collected(table) as keep:
-        for source, (record, scan_view) in each_result("Fitting", sources, work, jobs, as_json):
+        for source, (record, scan_view) in each_result(
+            "Fitting", sources, work, jobs, as_json, failure_notes(scan_views, sources)
+        ):
             emit(as_json, record, _text(source, record, each_frame, everybody))
-            keep({**record, "dressed": record.get("dressed")})
+            keep({**record, "dressed": record.get("dressed"), "sides": record.get("sides")})
             scan_views += filter(None, [scan_view])
 
 
@@ -115,6 +120,8 @@ def _record(source: str, body: BodyDescription) -> Record:
     }
     if body.scan:
         record["dressed"] = body.scan.outfit is not None
+    else:
+        record["sides"] = " ".join(body.sides)
     return record
 
 
@@ -124,6 +131,8 @@ def _export(stem: str, body: BodyDescription, record: Record, picture: bool) -> 
     from bodyprint.exports.ply import write_ply
 
     write_ply(Path(f"{stem}.ply"), *body.mesh(), region_colours() if body.scan else None)
+    if len(body.sides) > 1:
+        write_ply(Path(f"{stem}.personal.ply"), *body.personal_mesh(), None)
     write_json(Path(f"{stem}.json"), record)
     if picture:
         from bodyprint.exports.pictures import draw_fit
@@ -140,6 +149,8 @@ def _text(source: str, record: Record, brief: bool, with_track: bool) -> str:
     )
     if record.get("dressed"):
         text += ", measured under clothes"
+    if " " in record.get("sides", ""):
+        text += f", seen from the {record['sides'].replace(' ', ', ')}"
     if brief:
         text += f", stature {measurements['stature']:.0f} mm"
     if record["hint"]:

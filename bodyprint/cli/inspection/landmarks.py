@@ -12,7 +12,7 @@ from bodyprint.cli.batch import each_result, export_stems
 from bodyprint.cli.inspection.results import Picture, Record, Shown
 from bodyprint.cli.options import AsJson, DepthScale, Jobs, Scans, Units, units_per_metre
 from bodyprint.cli.output import emit
-from bodyprint.cli.viewing import NoBrowser, Port, View, scan_page
+from bodyprint.cli.viewing import NoBrowser, Port, View, failure_notes, page_title, scan_page
 from bodyprint.errors import encodable
 
 if TYPE_CHECKING:
@@ -54,10 +54,12 @@ def landmarks(
         record = _record(source, found, geodesics)
         if out:
             _export(str(stems[source]), found, record, picture)
-        yield record, view_of_scan(encodable(Path(source).name), found) if view else None
+        yield record, view_of_scan(page_title(source, scans), found) if view else None
 
     with scan_page(view, port, no_browser, len(scans)) as scan_views:
-        for source, (record, scan_view) in each_result("Finding landmarks", scans, work, jobs, as_json):
+        for source, (record, scan_view) in each_result(
+            "Finding landmarks", scans, work, jobs, as_json, failure_notes(scan_views, scans)
+        ):
             emit(as_json, record, _text(source, record))
             scan_views += filter(None, [scan_view])
 

@@ -16,6 +16,7 @@ from bodyprint.login.reasons import Outcome, Refused
 from fitting import hints
 from fitting.fit import BodyFit
 from fitting.skeleton import POSITION
+from matching.coverage import Guide
 from matching.evidence import Evidence, Pool
 from matching.sighting import continues
 from matching.track import Track
@@ -25,6 +26,7 @@ GESTURE_S = 6.0  # for each offer, with the time that it takes to speak
 STEP_BACK = "Step back onto the spot, face the sensor, and stand with your arms at your sides"
 START_AGAIN = "Something got in the way. Stand with your arms at your sides again"
 _START_AGAIN_S = 5.0
+_GUIDE_S, _ANOTHERS_FRAMES = 40.0, 15
 _STANCE_FRAMES, _HOLD_FRAMES = 8, 3
 _HOLD_S, _HOLD_DEGREES = 0.25, 10
 _SWAY_M, _STRAY_M = 0.08, 0.45
@@ -34,7 +36,8 @@ _ADVISE_AFTER_S = 1.5
 _KEEP_STILL = Outcome("bad-view", "stand still")
 
 type Steps = Generator[None, Occupancy, Evidence]
-type Say = Callable[[str], None]
+type Say = Callable[[str], float | None]
+"""It may return how many seconds will pass before the screen shows the text."""
 
 
 def attempt(offers: Sequence[str], step_back_s: float, say: Say, stance_s: float = STANCE_S) -> Steps:
@@ -52,15 +55,39 @@ def attempt(offers: Sequence[str], step_back_s: float, say: Say, stance_s: float
     return (yield from _challenge(stance, offers, say))
 
 
+def guided_enrolment(offers: Sequence[str], step_back_s: float, say: Say) -> Steps:
+    """An attempt, and then the turn. That counts only if one and the same body made it, alone."""
+    stance = yield from attempt(offers, step_back_s, say, ENROLMENT_STANCE_S)
+    guide, track, said, seen = Guide(stood_s=math.inf), Track(), None, (yield)
+    deadline_s, first = seen.time_s + _GUIDE_S, None
+    while guide.step and seen.time_s < deadline_s and len(seen.people) == seen.bodies == 1:
+        [fit] = seen.people
+        if first or (not _trouble(seen) and continues(stance, fit)):  # from when they are at ease again
+            track.add(fit)
+            first = first or track.sighting
+            if first.latest() is not track.sighting and track.evidence.usable_frames > _ANOTHERS_FRAMES:
+                break
+            guide.see(fit, first.latest().evidence)
+            if guide.step and guide.step != said:
+                say(f"Now {(said := guide.step)}.")
+        elif seen.time_s > deadline_s - _GUIDE_S + _START_AGAIN_S:
+            break
+        seen = yield
+    if first is None:
+        return stance
+    say(f"Done; {guide.summary()}.")
+    return Evidence.merged(stance, first.latest().evidence)
+
+
 def _challenge(stance: Evidence, offers: Sequence[str], say: Say) -> Steps:
     first, *others = offers
-    say(f"{GESTURES[first].prompt}. If you cannot, keep still.")
+    delay_s = say(f"{GESTURES[first].prompt}. If you cannot, keep still.")
     subject = _Subject(stance)
-    if (yield from _gesture(first, subject)):
+    if (yield from _gesture(first, subject, delay_s or 0)):
         return stance
     for other in others:
-        say(f"Or instead: {GESTURES[other].prompt.lower()}.")
-        if (yield from _gesture(other, subject)):
+        delay_s = say(f"Or instead: {GESTURES[other].prompt.lower()}.")
+        if (yield from _gesture(other, subject, delay_s or 0)):
             return stance
     raise Refused("no-gesture")
 
@@ -134,16 +161,18 @@ def _trouble(seen: Occupancy) -> Outcome | None:
     [fit] = seen.people
     if liveness.is_flat(fit.cloud):
         return Outcome("flat")
+    if not (fit.hint or fit.is_facing):
+        return Outcome("bad-view", hints.TURNED_AWAY)
     if fit.hint or not Posture.of(fit).at_ease:
         return Outcome("bad-view", fit.hint or hints.POOR_FIT)
     return None
 
 
-def _gesture(wanted: str, subject: _Subject) -> Generator[None, Occupancy, bool]:
+def _gesture(wanted: str, subject: _Subject, delay_s: float) -> Generator[None, Occupancy, bool]:
     """The first gesture that is held decides, so running through them all gains nothing."""
     held: deque[tuple[BodyFit, Posture, str]] = deque()
     seen = yield
-    deadline_s = seen.time_s + GESTURE_S
+    deadline_s = seen.time_s + delay_s + GESTURE_S
     while seen.time_s < deadline_s + (_LONGEST_GAP_S if held else 0):
         fit = subject.in_view(seen)
         posture = fit and Posture.of(fit)

@@ -13,11 +13,14 @@ from bodyprint.login.setup.changes import Change, Delete, Folder, Run, Write
 from bodyprint.login.setup.pam_stack import Policy, plain_path
 from bodyprint.storage.encryption import KEY_BYTES
 from capture.errors import InputError
-from capture.kinect.usb import MICROSOFT, ORBBEC
+from capture.sensors.usb import INTEL, MICROSOFT, ORBBEC, REALSENSE
 from capture.storage.files import exists
 
 _USER = helper.SERVICE_USER
-_USERS_FILE, _RULES_FILE = "/etc/sysusers.d/bodyprint.conf", "/etc/udev/rules.d/70-bodyprint.rules"
+_USERS_FILE, _RULES_FILE = "/etc/sysusers.d/bodyprint.conf", "/etc/udev/rules.d/72-bodyprint.rules"
+_OLD_RULES_FILE = (
+    "/etc/udev/rules.d/70-bodyprint.rules"  # came before the rule that gives video devices to the seat
+)
 _CACHE = "/var/cache/bodyprint"
 _XVFB_RUN = "/usr/bin/xvfb-run"
 _USUAL_SERVICES = ("login", "gdm-password", "lightdm", "sddm")
@@ -32,10 +35,15 @@ g {PRESENCE_GROUP} -
 _RULES = (
     "# Only the login service may open the sensor. `:=` keeps later rules from widening that.\n"
     + "".join(
-        f'SUBSYSTEM=="usb", {device}, OWNER:="root", GROUP:="{_USER}", MODE:="0660"\n'
-        for device in (
-            f'ATTR{{idVendor}}=="{MICROSOFT}", ATTR{{idProduct}}=="097[a-e]"',
-            f'ATTR{{idVendor}}=="{ORBBEC}"',
+        f'SUBSYSTEM=="{subsystem}", {device}, OWNER:="root", GROUP:="{_USER}", MODE:="0660", TAG-="uaccess"\n'
+        for subsystem, device in (
+            ("usb", f'ATTR{{idVendor}}=="{MICROSOFT}", ATTR{{idProduct}}=="097[a-e]"'),
+            ("usb", f'ATTR{{idVendor}}=="{ORBBEC}"'),
+            ("video4linux", f'ATTRS{{idVendor}}=="{ORBBEC}"'),
+            (
+                "usb|video4linux|iio|hidraw",
+                f'ATTRS{{idVendor}}=="{INTEL}|{REALSENSE}", ATTRS{{product}}=="*RealSense*"',
+            ),
         )
     )
 )
@@ -90,8 +98,8 @@ def install(
     )
     if not services:
         raise InputError(f"{layout.pam} holds none of {', '.join(_USUAL_SERVICES)}: name a PAM service")
-    if "sudo" in services and (layout.pam / "sudo-i").is_file():
-        services = [*services, "sudo-i"]  # or `sudo -i` would be a way round
+    beside = [pam_stack.BESIDE.get(service, "") for service in services]
+    services = [*services, *(each for each in beside if each in allowlist and (layout.pam / each).is_file())]
     for service in services:
         if service not in allowlist:
             raise InputError(f"{service!r} is not among `services` or `screen_lockers` in {layout.config}")
@@ -117,12 +125,18 @@ def install(
     commands = [
         Run(("systemd-sysusers", _USERS_FILE)),
         Run((_UDEVADM, "control", "--reload")),
-        Run((_UDEVADM, "trigger", "--subsystem-match=usb", "--action=add")),
+        Run((_UDEVADM, "trigger", "--subsystem-match=usb", "--subsystem-match=video4linux", "--action=add")),
         Run((_SYSTEMCTL, "daemon-reload")),
         Run((_SYSTEMCTL, "enable", UNIT)),
         Run((_SYSTEMCTL, "restart", UNIT)),
     ]
-    return [*folders, *files, *(commands if layout.is_system else []), *hooks]
+    return [
+        *folders,
+        *files,
+        Delete(layout.at(_OLD_RULES_FILE)),
+        *(commands if layout.is_system else []),
+        *hooks,
+    ]
 
 
 def uninstall(layout: Layout, services: list[str], purge: bool) -> list[Change]:
@@ -135,7 +149,10 @@ def uninstall(layout: Layout, services: list[str], purge: bool) -> list[Change]:
         return changes
     has_unit = layout.is_system and layout.unit.exists()
     changes += [Run((_SYSTEMCTL, "disable", "--now", UNIT))] * has_unit
-    changes += [Delete(layout.unit), Delete(layout.at(_RULES_FILE)), Delete(layout.at(_USERS_FILE))]
+    changes += [
+        Delete(layout.unit),
+        *(Delete(layout.at(each)) for each in (_RULES_FILE, _OLD_RULES_FILE, _USERS_FILE)),
+    ]
     changes += [Run((_SYSTEMCTL, "daemon-reload")), Run((_UDEVADM, "control", "--reload"))] * has_unit
     return changes + [Delete(layout.key), Delete(layout.state), Delete(layout.at(_CACHE))] * purge
 

@@ -15,7 +15,14 @@ _PREFIX, _UNLOCK_SUFFIX = "bodyprint-", "+unlock"
 _HEADER = (
     "# Written by `bodyprint login`. In an emergency, empty this file: the password alone then decides.\n"
 )
-_NEEDS_NO_PASSWORD = ("pam_rootok.so", "pam_succeed_if.so")  # the administrator's own exemptions
+_NEEDS_NO_PASSWORD = (
+    "pam_rootok.so",
+    "pam_succeed_if.so",
+    "pam_selinux_permit.so",
+)  # the administrator's own exemptions
+_GATE, _PROBE = "bodyprint+gate", "bodyprint+password"
+# Services of their own that open the same door.
+BESIDE = {"sudo": "sudo-i", "gdm-password": "gdm-fingerprint", "kde": "kde-fingerprint"}
 _AUTH_LINE = re.compile(r"-?auth\s+(\[[^\]]*\]|\S+)\s+(\S+)", re.IGNORECASE)
 _DEEPEST_INCLUDE = 16
 
@@ -46,7 +53,7 @@ def policies(layout: Layout) -> list[Policy]:
 
 def hook(layout: Layout, wanted: list[Policy]) -> list[Change]:
     """Snippets come before the lines that include them, because PAM fails on a missing file."""
-    changes: list[Change] = []
+    changes = _gate(layout)
     services = {policy.service for policy in [*policies(layout), *wanted]}
     for policy in wanted:
         service, path = policy.service, _service_file(layout, policy.service)
@@ -79,7 +86,7 @@ def hook(layout: Layout, wanted: list[Policy]) -> list[Change]:
 
 def relax(layout: Layout, services: list[str]) -> list[Change]:
     """Back to observing, by changing the snippets alone: this is the way out, so nothing may refuse it."""
-    changes: list[Change] = []
+    changes = _gate(layout)
     for service in services:
         changes.append(Write(_snippet(layout, service), _encoded(_after_password(layout, Policy(service)))))
         if (before := _snippet(layout, service, unlock=True)).exists():
@@ -98,6 +105,8 @@ def unhook(layout: Layout, services: list[str]) -> list[Change]:
                 changes.append(Write(snippet, _encoded(_HEADER)))
             else:
                 changes.append(Delete(snippet))
+    if {policy.service for policy in policies(layout)} <= set(services):
+        changes += [Delete(layout.pam / _GATE), Delete(layout.pam / _PROBE)]
     return changes
 
 
@@ -112,6 +121,11 @@ def flaws(layout: Layout) -> list[str]:
             )
         elif flaw := _flaw(layout, policy.service):
             found.append(flaw)
+        other = BESIDE.get(policy.service, "")
+        if policy.enforced_for and (layout.pam / other).is_file() and not _group_in(_snippet(layout, other)):
+            found.append(
+                f"{other} opens what {policy.service} does, with no body check: install and enforce it too"
+            )
     return found
 
 
@@ -135,15 +149,32 @@ def plain_path(path: Path | str) -> str:
     return str(path)
 
 
+def _gate(layout: Layout) -> list[Change]:
+    """Tells the service of a wrong password, after which PAM may go on.
+
+    `done` leaves a substack only if nothing has failed so far. `reset` then undoes pam_permit's vote.
+    """
+    header = "# Written by `bodyprint login`, for the bodyprint-* files.\n"
+    probe = "auth [success=done default=ignore] pam_permit.so\n"
+    probe += f"auth [default=ignore] {_helper(layout, 'wrong-password')}\n"
+    gate = f"auth substack {plain_path(layout.pam / _PROBE)}\nauth [default=reset] pam_permit.so\n"
+    return [
+        Write(layout.pam / name, _encoded(header + text)) for name, text in ((_PROBE, probe), (_GATE, gate))
+    ]
+
+
 def _after_password(layout: Layout, policy: Policy) -> str:
+    gate = f"auth substack {plain_path(layout.pam / _GATE)}\n"
     if policy.enforced_for is None:
-        return f"{_HEADER}auth [default=ignore] {_helper(layout, 'observe')}\n"
+        # Whoever may unlock by body has just been offered that, and chose the password.
+        helper = _helper(layout, "right-password" if policy.unlocks_for else "observe")
+        return f"{_HEADER}{gate}auth [default=ignore] {helper}\n"
     # PAM decides who is exempt, so that they do not depend on the service. An error exempts nobody.
     # pam_deny makes a refusal an ordinary one: pam_exec's own is a system error.
     return (
-        f"{_HEADER}auth [success=3 default=ignore] pam_succeed_if.so quiet uid eq 0\n"
-        f"auth [success=2 default=ignore] pam_succeed_if.so quiet user notingroup {policy.enforced_for}\n"
-        f"auth [success=1 default=ignore] {_helper(layout, 'enforce')}\n"
+        f"{_HEADER}auth [success=4 default=ignore] pam_succeed_if.so quiet uid eq 0\n"
+        f"auth [success=3 default=ignore] pam_succeed_if.so quiet user notingroup {policy.enforced_for}\n"
+        f"{gate}auth [success=1 default=ignore] {_helper(layout, 'enforce')}\n"
         "auth requisite pam_deny.so\n"
     )
 

@@ -17,9 +17,7 @@ class Bodyprints:
     """
 
     def __init__(self, gallery: Gallery) -> None:
-        projection = (
-            load_metric().with_projection(gallery.metric()).same_outfit.bodyprint(np.eye(COEFFICIENTS))
-        )
+        projection = load_metric().with_projection(gallery.metric()).space.bodyprint(np.eye(COEFFICIENTS))
         spreads = np.linalg.norm(projection, axis=0)
         strongest = np.argsort(-spreads)[:_SHOWN]
         self._projection = projection[:, strongest] / spreads[strongest]

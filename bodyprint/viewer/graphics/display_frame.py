@@ -29,6 +29,10 @@ class DisplayBody:
         return palette.OF_STATE[self.state.state]
 
     @property
+    def is_measurable(self) -> bool:
+        return self.fit.hint is None or self.state.state == "named"
+
+    @property
     def coefficients(self) -> F32:
         return np.frombuffer(self.state.coefficients, "<f4")
 

@@ -7,13 +7,18 @@ from pathlib import Path
 import viser
 from viser import Icon
 
+from bodyprint.viewer.graphics.display_frame import DisplayBody
 from bodyprint.viewer.link import Choice
 from bodyprint.viewer.live.state import ViewerState
+from bodyprint.viewer.scene3d.nodes import reset_cameras
 from bodyprint.viewer.scene3d.room import DisplayOptions
 from bodyprint.viewer.web import cards
 from bodyprint.viewer.web.server import Server
 
 _UNCHOSEN = "choose… "  # no name ends in a space
+_CONSENT = (
+    "Their body shape is kept until this page is stopped. If you press Record or Keep, it stays after that."
+)
 _LISTED = 300
 _SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 _QUIET = (58, 72, 100)
@@ -31,27 +36,64 @@ def _button(
 
 
 class Enrolling:
+    """Typing a name or ticking the box chooses the person in view. If they go, the tick goes too."""
+
     def __init__(self, server: Server, viewer: ViewerState) -> None:
-        self._server, self._viewer, self._entered = server, viewer, ""
+        self._server, self._viewer, self._entered, self._asked_about = server, viewer, "", ""
         server.gui.add_html(cards.heading("Enrol a volunteer"))
-        self._name = server.accept(server.gui.add_text("Name", ""))
-        self._consent = server.accept(server.gui.add_checkbox("They consent", False))
-        server.gui.add_html(cards.note("Their body shape is stored until this page is stopped."))
-        self._start = _button(server, "Enrol", self._enrol, None, Icon.USER_PLUS)
-        self._stop = _button(server, "Cancel", viewer.stop_enrolling)
+        self._who = server.gui.add_html("")
+        self._name = server.accept(server.gui.add_text("Name", ""), self._hold)
+        self._consent = server.accept(server.gui.add_checkbox("They consent", False), self._hold)
+        server.gui.add_html(cards.note(_CONSENT))
+        self._start = _button(server, "Enrol", self._enrol_or_ask, None, Icon.USER_PLUS)
+        # Below Enrol, which keeps its place, so that a double click reaches neither.
+        self._question = server.gui.add_html("")
+        self._stop = _button(server, "Cancel", self._cancel)
+        self._anyway = _button(server, "Enrol them anyway", self._enrol, _DANGER)
 
     def refresh(self) -> None:
-        viewer = self._viewer
-        is_busy = viewer.volunteer is not None
+        viewer, is_busy = self._viewer, self._viewer.volunteer is not None
         if self._entered and not is_busy:
             if self._entered in viewer.people.volunteers:
                 self._server.put(self._name, "")
             self._entered = ""
-        self._name.disabled = self._consent.disabled = self._stop.visible = is_busy
-        self._start.visible = not is_busy
-        self._start.disabled = not (
-            self._name.value.strip() and self._consent.value and viewer.display_frame()
+        if viewer.has_lost_chosen():
+            self._server.put(self._consent, False)
+        if not (self._name.value or self._consent.value):
+            viewer.chosen = None
+        elif self._consent.value and viewer.chosen is None and not is_busy:
+            viewer.hold()
+        candidate = viewer.candidate()
+        is_possible = viewer.display_frame() is not None and (
+            candidate or not (viewer.chosen or viewer.playback)
         )
+        is_ready = bool(self._name.value.strip() and self._consent.value and is_possible and not is_busy)
+        self._asked_about = self._asked_about if is_ready else ""
+        self._name.disabled = self._consent.disabled = is_busy
+        self._start.disabled = not is_ready or bool(self._asked_about)
+        self._stop.visible, self._anyway.visible = is_busy or bool(self._asked_about), bool(self._asked_about)
+        self._question.content = self._asked_about and cards.question(
+            f"This person is named {self._asked_about} already."
+        )
+        self._who.content = cards.note(self._whom(candidate), "who")
+
+    def _whom(self, candidate: DisplayBody | None) -> str:
+        if self._viewer.volunteer:
+            return f"Enrolling {self._viewer.volunteer.name}."
+        if candidate is None:
+            return "Nobody stands alone in the marked zone."
+        shown = candidate.caption if candidate.state.state in ("named", "unknown") else "not named"
+        return f"{'Chosen' if self._viewer.chosen else 'In view'}: person {candidate.state.track}, {shown}."
+
+    def _hold(self, value: object) -> None:
+        if value:
+            self._viewer.hold()
+
+    def _enrol_or_ask(self) -> None:
+        if (candidate := self._viewer.candidate()) and candidate.state.state == "named":
+            self._asked_about = candidate.caption
+        else:
+            self._enrol()
 
     def _enrol(self) -> None:
         if self._consent.value:
@@ -60,12 +102,17 @@ class Enrolling:
             self._entered = volunteer.name
             self._server.put(self._consent, False)  # the next person must agree too
 
+    def _cancel(self) -> None:
+        self._asked_about = ""
+        if self._viewer.volunteer:
+            self._viewer.stop_enrolling()
+
 
 class GalleryPanel:
     """Whatever would change the user's own gallery is asked about first."""
 
     def __init__(self, server: Server, viewer: ViewerState) -> None:
-        self._server, self._viewer, self._revision = server, viewer, -1
+        self._server, self._viewer, self._revision = server, viewer, (-1, False)
         self._pending: Callable[[], None] | None = None
         self._heading = server.gui.add_html("")
         self._person = server.accept(
@@ -73,15 +120,17 @@ class GalleryPanel:
         )
         self._remove = _button(server, "Remove", self._remove_or_ask)
         self._keep = _button(server, "Keep in my gallery", self._ask_to_keep)
-        self._forget = _button(server, "Forget all volunteers", viewer.forget_all)
+        self._forget = _button(
+            server, "Forget all volunteers", partial(self._ask, "Forget every volunteer?", viewer.forget_all)
+        )
         self._question = server.gui.add_html("")
         self._no = _button(server, "No", lambda: self._ask("", None))
         self._yes = _button(server, "Yes", self._confirm, _DANGER)
 
     def refresh(self) -> None:
         people = self._viewer.people
-        if self._revision != people.revision:
-            self._revision = people.revision
+        if self._revision != (revision := (people.revision, people.has_sample)):
+            self._revision = revision
             self._list()
         is_asking, is_volunteer = self._pending is not None, self._person.value in people.volunteers
         self._yes.visible = self._no.visible = is_asking
@@ -93,7 +142,7 @@ class GalleryPanel:
 
     def _list(self) -> None:
         people, listed = self._viewer.people, self._person.options
-        counts = f"{len(people.volunteers)} temporary" + (
+        counts = f"{len(people.temporary)} temporary" + (
             f", {len(people.stored)} kept" if people.can_keep else ""
         )
         self._heading.content = cards.heading("People", counts)
@@ -133,6 +182,7 @@ class Switches:
             field: server.accept(server.gui.add_checkbox(label, getattr(DisplayOptions, field)))
             for field, label in labels.items()
         }
+        _button(server, "Reset the view", partial(reset_cameras, server))
 
     def display(self) -> DisplayOptions:
         return DisplayOptions(**{field: box.value for field, box in self._boxes.items()})

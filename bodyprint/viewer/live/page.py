@@ -8,6 +8,7 @@ from bodyprint.viewer.graphics.display_frame import DisplayBody, DisplayFrame
 from bodyprint.viewer.graphics.drawing import svg
 from bodyprint.viewer.live import controls, prompts
 from bodyprint.viewer.live.state import ViewerState
+from bodyprint.viewer.scene3d.model_view import ModelView
 from bodyprint.viewer.scene3d.room import DisplayOptions, RoomView
 from bodyprint.viewer.web import cards
 from bodyprint.viewer.web.server import Server
@@ -22,6 +23,7 @@ class Page:
     def __init__(self, server: Server, viewer: ViewerState) -> None:
         self._server, self._viewer, gui = server, viewer, server.gui
         self._room = RoomView(server, viewer.settings.zone)
+        self._model = ModelView(server, viewer.settings.zone)
         self._header, self._prompts, self._charts, self._measurements, self._timeline, self._clock = (
             gui.add_html("") for _ in range(6)
         )
@@ -52,11 +54,12 @@ class Page:
             if self._drawn != (drawn := (display_frame, display, viewer.people.revision)):
                 self._drawn = drawn
                 self._draw_display_frame(display_frame, display)
-            self._draw_measurements(
-                display, is_due, is_crowded=display_frame is not None and len(display_frame.bodies) > 1
+            self._draw_measurements(display, is_due)
+            self._model.draw(
+                viewer.volunteer.evidence() if viewer.volunteer and is_due else None, bool(viewer.volunteer)
             )
             self._draw_timeline()
-            self._room.follow_cameras()
+            self._room.follow_cameras(viewer.chosen[1] if viewer.chosen else None)
             self._prompts.content = cards.prompt(prompts.outage(viewer), "outage") + cards.prompt(
                 prompts.banner(viewer), "banner"
             )
@@ -76,17 +79,16 @@ class Page:
             f'<section class="{style}">{svg(drawing)}</section>' for style, drawing in drawings.items()
         )
 
-    def _draw_measurements(self, display: DisplayOptions, is_due: bool, is_crowded: bool) -> None:
-        if (focus := self._focus) is None:
+    def _draw_measurements(self, display: DisplayOptions, is_due: bool) -> None:
+        if (focus := self._focus) is None or not focus.is_measurable:
             self._measured, self._measurements.content = None, ""
             return
         before = self._measured[0] if self._measured else None
         if before is None or before.state.track != focus.state.track or (is_due and before is not focus):
             self._measured = focus, measure_mm(focus.coefficients[:SHAPE_SIZE])
         assert self._measured
-        self._measurements.content = cards.measurements(
-            self._measured[1], display.girths, focus.caption if is_crowded else ""
-        )
+        whose = focus.caption if focus.state.state == "named" else f"person {focus.state.track}"
+        self._measurements.content = cards.measurements(self._measured[1], display.girths, whose)
 
     def _draw_timeline(self) -> None:
         playback = self._viewer.playback
@@ -97,7 +99,7 @@ class Page:
             playback.review.lanes(), len(playback.scene_log), playback.length, _TIMELINE_WIDTH
         )
         self._timeline.content = f'<section class="card timeline">{svg(chart)}</section>'
-        times_s = playback.scene_log.times_s
-        self._clock.content = (
-            f"<time><b>{charts.clock(times_s[playback.frame])}</b> / {charts.clock(times_s[-1])}</time>"
-        )
+        log, shown = playback.scene_log, playback.display_frame()
+        if shown:
+            now, end = charts.clock(shown.scene.stamp.time_s), charts.clock(log.first_s + log.times_s[-1])
+            self._clock.content = f"<time><b>{now}</b> / {end}<br>frame {shown.scene.stamp.sequence}</time>"

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from bodyprint import bundled
 from bodyprint.recogniser import Recogniser
 from bodyprint.viewer.folder import stored_path, volunteers_path
 from bodyprint.viewer.graphics.bodyprints import Bodyprints
@@ -14,6 +15,8 @@ from matching.gallery.records import clean_name
 from matching.gallery.store import Gallery
 from matching.matcher import Matcher
 
+_SAMPLE_NAMES = set(bundled.enrolment_recordings())
+
 
 class People:
     """Only `keep` and `erase` write to the user's gallery."""
@@ -24,7 +27,13 @@ class People:
         self._joined = JoinedGallery(self._stored.path, self._volunteers.path)
         self.matcher = Matcher(self._joined, settings.stranger_rate)
         self.can_keep = settings.gallery is not None
+        self.has_sample = False
         self._load(self._joined.revision())
+
+    @property
+    def volunteers(self) -> list[str]:
+        """The sample's people are simulated: they cannot be kept, and go only with the sample."""
+        return [name for name in self.temporary if not (self.has_sample and name in _SAMPLE_NAMES)]
 
     def refresh(self) -> bool:
         """Whether anybody has come or gone, here or through another command."""
@@ -51,6 +60,8 @@ class People:
         self._volunteers.remove(name)
 
     def keep(self, name: str) -> None:
+        if name not in self.volunteers:
+            raise InputError("only a volunteer can be kept.")
         enrolments = [record.enrolment() for record in self._volunteers.records([name])[name]]
         Recogniser(self._stored.path).add(name, enrolments)
         self.forget(name)
@@ -60,6 +71,6 @@ class People:
 
     def _load(self, revision: int) -> None:
         self.revision = revision
-        self.volunteers = [person.name for person in self._volunteers.people()]
+        self.temporary = [person.name for person in self._volunteers.people()]
         self.stored = [person.name for person in self._stored.people()]
         self.bodyprints = Bodyprints(self._joined)

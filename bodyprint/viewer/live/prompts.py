@@ -24,6 +24,8 @@ def outage(viewer: ViewerState) -> Prompt | None:
         return None
     if status is None or status.phase == "starting":
         waiting_for = status.message if status else ""
+        if status and status.source.kind == "sensor" and status.health.get("capture") == "running":
+            waiting_for = "The sensor is open. Waiting for its first depth."
         return Prompt("Starting…", waiting_for or "A few seconds, or up to a minute the first time.")
     if status.source.kind != "sensor":
         if status.phase == "failed":
@@ -46,18 +48,26 @@ def _sensor_outage(status: Status) -> Prompt:
 def banner(viewer: ViewerState) -> Prompt | None:
     """The most pressing thing to say over the picture."""
     if volunteer := viewer.volunteer:
-        advice = volunteer.advice[0].upper() + volunteer.advice[1:]
-        return Prompt(f"Enrolling {volunteer.name}", f"{advice}.", progress=volunteer.progress)
+        advice = volunteer.advice[:1].upper() + volunteer.advice[1:]
+        return Prompt(
+            f"Enrolling {volunteer.name}",
+            f"{advice} ({volunteer.guide.summary()}).",
+            progress=volunteer.progress,
+        )
     if viewer.feedback:
         return Prompt(viewer.feedback.text, tone="bad" if viewer.feedback.is_bad else "good")
     if not (viewer.status and (display_frame := viewer.display_frame())):
         return None
     if viewer.status.phase == "failed":
         return Prompt("The replay stopped early", viewer.status.message, "bad")
+    if viewer.status.damage:
+        return Prompt("This recording is not whole", viewer.status.damage.capitalize(), "bad")
+    if not display_frame.bodies and viewer.status.advice:
+        return Prompt("The picture is not upright", viewer.status.advice, "bad")
     if not display_frame.bodies and viewer.playback:
         return Prompt("Nobody in view", "Play on, or click a coloured part of the timeline.")
     if not display_frame.bodies:
         return Prompt("Nobody in view", "Step into the marked zone, and face the sensor.")
-    if not (viewer.people.volunteers or viewer.people.stored):
+    if not (viewer.people.temporary or viewer.people.stored):
         return Prompt("Nobody is enrolled yet", "Type a name, tick the consent box, and press Enrol.")
     return None

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from bodyprint.errors import FAILURES, encodable
 from bodyprint.viewer.folder import scene_log_path
-from bodyprint.viewer.graphics.display_frame import DisplayFrame
+from bodyprint.viewer.graphics.display_frame import DisplayBody, DisplayFrame
 from bodyprint.viewer.link import Choice, Settings, Status, Update
 from bodyprint.viewer.live.people import People
 from bodyprint.viewer.live.recorder import Recorder
-from bodyprint.viewer.live.volunteer import LiveVolunteer, RecordedVolunteer, Volunteer
+from bodyprint.viewer.live.volunteer import LiveVolunteer, RecordedVolunteer, Subject, Volunteer, subject_in
 from bodyprint.viewer.replay.playback import Playback
-from capture.errors import InputError
+from capture.errors import InputError, SensorError
 
-_SILENCE_S = 1.0
+_SILENCE_S, _LOST_S = 1.0, 4.0
 _GOOD_NEWS_S, _BAD_NEWS_S = 5.0, 12.0
 _GALLERY_CHECK_S = 0.25
 
@@ -40,6 +40,7 @@ class ViewerState:
         self.status: Status | None = None
         self.playback: Playback | None = None
         self.volunteer: Volunteer | None = None
+        self.chosen: Subject | None = None  # whom the name and the consent on the page are about
         self.recorder: Recorder | None = None
         self.recorded: Choice | None = None
         self.feedback: Feedback | None = None
@@ -52,6 +53,7 @@ class ViewerState:
         is_new, self.status = not self.status or self.status.run != update.status.run, update.status
         if is_new:
             self.close()
+        self.people.has_sample = self.status.source.kind == "sample"
         if self.status.source.kind != "sensor" and self.status.frames and not self.playback:
             self._open_scene_log(self.status)
         if self.playback:
@@ -66,10 +68,17 @@ class ViewerState:
         self._silent_s += elapsed_s
         self._unchecked_s += elapsed_s
         if self._silent_s > _SILENCE_S:
+            if self._live and isinstance(self.volunteer, LiveVolunteer):
+                self.volunteer = None
+                self._say(
+                    "Not enrolled: the sensor was lost. Try again when the picture is back.", is_bad=True
+                )
             self._live = None
         if self.feedback:
             self.feedback.left_s -= elapsed_s
             self.feedback = self.feedback if self.feedback.left_s > 0 else None
+        if self.recorder and self._silent_s > _LOST_S:
+            self.recorder.failure = SensorError()
         if self.recorder and self.recorder.failure:
             self.stop_recording()
         if self.volunteer:
@@ -87,17 +96,42 @@ class ViewerState:
         self.stop_recording()
         self._choose(choice)
 
+    def candidate(self) -> DisplayBody | None:
+        """The person who would be enrolled now."""
+        found = subject_in(self.display_frame(), self.settings.zone)
+        return found[1] if found and self.chosen in (None, found[0]) else None
+
+    def hold(self) -> None:
+        """A recording stops, and whoever is in view is the one to be enrolled."""
+        if self.playback:
+            self.playback.is_playing = False
+        if self.chosen is None and (found := subject_in(self.display_frame(), self.settings.zone)):
+            self.chosen = found[0]
+
+    def has_lost_chosen(self) -> bool:
+        """True once, when they have gone. Their consent does not pass to the next person."""
+        if not (self.chosen and not self.volunteer and (display_frame := self.display_frame())):
+            return False
+        if self.chosen in [(display_frame.scene.stamp.stream, track) for track in display_frame.scene.tracks]:
+            return False
+        self.chosen = None
+        return True
+
     def start_enrolling(self, name: str) -> None:
         with self._reported("Not enrolled"):
             name, zone, self.feedback = self.people.unused(name), self.settings.zone, None
+            if self.chosen and not self.candidate():
+                raise InputError("the person whom you chose is not alone in the marked zone.")
             if self.playback:
                 self.playback.is_playing = False
                 self.volunteer = RecordedVolunteer(name, zone, self.playback)
             else:
-                self.volunteer = LiveVolunteer(name, zone)
+                self.volunteer = LiveVolunteer(name, zone, self.chosen)
+            self.chosen = None
 
     def stop_enrolling(self) -> None:
         self.volunteer = None
+        self._say("Cancelled. Nobody was enrolled.")
 
     def remove(self, name: str) -> None:
         with self._attempt("Not removed"):
@@ -137,16 +171,20 @@ class ViewerState:
             if frames:
                 _log.warning("Recorded %s.", path)
                 self.recorded = Choice("file", encodable(path))
-            if recorder.failure or not frames:
+            if not frames:
                 raise recorder.failure or InputError("no frame came.")
-            self._say(f"Saved {frames} frames as {path.name}.")
+            why = "the sensor was lost" if isinstance(recorder.failure, SensorError) else recorder.failure
+            self._say(
+                f"Saved {frames} frames as {path.name}." + f" The recording stopped: {why}" * bool(why),
+                bool(why),
+            )
 
     def close(self) -> None:
         """Lets go of the source."""
         self.stop_recording()
         if self.playback:
             self.playback.scene_log.close()
-        self.playback = self.volunteer = self._live = None
+        self.playback = self.volunteer = self._live = self.chosen = None
 
     def _open_scene_log(self, status: Status) -> None:
         with suppress(FileNotFoundError):  # the command has moved on, and will say so

@@ -135,11 +135,13 @@ class Review:
     def _conclude(self, episode: _Episode, endings: list[Event]) -> None:
         """Puts a verdict that came only as a track ended on its last frame."""
         for event in endings:
-            if event.event in ("identified", "unknown"):
+            if event.event in ("identified", "unknown", "hint"):
                 frame = self._frames[event.track][-1]
                 states = {each.track: each for each in _decoded(episode, frame)}
                 last = states[event.track] = replace(
-                    states[event.track], state="named" if event.name else "unknown", text=event.name or ""
+                    states[event.track],
+                    state="named" if event.name else "hint" if event.event == "hint" else "unknown",
+                    text=event.name or (event.reason or "" if event.event == "hint" else ""),
                 )
                 episode.redone[frame - episode.start] = msgspec.msgpack.encode(list(states.values()))
                 episode.spans[event.track].append(timeline.Span(frame, frame, last.state, last.text))

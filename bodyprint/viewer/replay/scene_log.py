@@ -33,7 +33,7 @@ class SceneLog:
     def __init__(self, path: Path) -> None:
         self.times_s = array("d")
         self._file = path.open("rb", buffering=0)
-        self._offsets, self._end, self._first_s = array("q"), 0, 0.0
+        self._offsets, self._end, self.first_s = array("q"), 0, 0.0
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -45,8 +45,8 @@ class SceneLog:
         while data := self._record(self._end):
             scene = _DECODER.decode(data)
             if not self._offsets:
-                self._first_s = scene.stamp.time_s
-            self.times_s.append(max([scene.stamp.time_s - self._first_s, *self.times_s[-1:]]))
+                self.first_s = scene.stamp.time_s
+            self.times_s.append(max([scene.stamp.time_s - self.first_s, *self.times_s[-1:]]))
             self._offsets.append(self._end)
             self._end += _LENGTH.size + len(data)
             yield scene

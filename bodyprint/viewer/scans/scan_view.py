@@ -1,13 +1,15 @@
 """A scan or a cloud to be looked at, with whatever was found on it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.spatial import KDTree
 
 from capture.arrays import F64
+from fitting.body.model import load_model
 from fitting.body.upright import upright_axes
 
 if TYPE_CHECKING:
@@ -16,12 +18,28 @@ if TYPE_CHECKING:
 
 type Floats = NDArray[np.floating[Any]]
 
+_VERTEX_SPACING_M = 0.015
+
+
+class Mark(NamedTuple):
+    label: str
+    scale: str
+    position: ArrayLike
+    normal: ArrayLike
+
+
+@dataclass(frozen=True)
+class FailedSource:
+    title: str
+    reason: str
+
 
 @dataclass(frozen=True, eq=False)
 class ScanView:
-    """Positions are in metres, in the source's own axes. `heat` has a value for each of `vertices`.
+    """Positions are in metres, in the source's own axes.
 
-    `fitted` holds the vertices of the body model, and `axes` its `upright_axes`.
+    `fitted` holds the body model's vertices, and `axes` its `upright_axes`. `heat` has, for each scale, a
+    value for each of `vertices`. With a `shape`, it can be measured.
     """
 
     title: str
@@ -30,8 +48,16 @@ class ScanView:
     axes: F64
     facts: Mapping[str, str]
     triangles: NDArray[np.integer[Any]] | None = None
-    heat: Floats | None = None
-    landmarks: Sequence[tuple[str, ArrayLike]] = ()
+    heat: Mapping[str, Floats] = field(default_factory=dict)
+    landmarks: Sequence[Mark] = ()
+    shape: Floats | None = None
+
+    def errors_mm(self) -> Floats:
+        """How far each vertex lies off the fitted body."""
+        normals = load_model().rig.normals((self.fitted - self.fitted[0]).astype(np.float32))
+        gaps, nearest = KDTree(self.fitted).query(self.vertices)
+        across = np.abs(((self.vertices - self.fitted[nearest]) * normals[nearest]).sum(axis=1))
+        return np.asarray(1000 * np.maximum(across, gaps - _VERTEX_SPACING_M))
 
     def upright(self, points: ArrayLike) -> NDArray[np.float32]:
         """Turned and moved so that the body stands on the scene's origin, and faces back along y."""
@@ -43,18 +69,26 @@ class ScanView:
 
 
 def view_of_scan(title: str, found: ScanFit) -> ScanView:
-    landmarks = [(f"{each.side or ''} {each.label}".strip(), each.position_m) for each in found.landmarks]
+    from fitting.scans.heat import SCALES
+
+    scan, heat = found.scan, {str(scale): found.heat.at(scale) for scale in SCALES}
+    marks = [
+        Mark(
+            f"{each.side or ''} {each.label}".strip(), each.scale, each.position_m, scan.normals[each.vertex]
+        )
+        for each in found.landmarks
+    ]
     facts = {"residual": f"{found.residual_mm:.1f} mm"} | ({"unreliable": found.hint} if found.hint else {})
-    scan, axes, heat = found.scan, upright_axes(found.pose), found.heat.at("middle")
-    return ScanView(title, scan.vertices, found.vertices, axes, facts, scan.faces, heat, landmarks)
+    return ScanView(
+        title, scan.vertices, found.vertices, upright_axes(found.pose), facts, scan.faces, heat, marks
+    )
 
 
 def view_of_fit(title: str, body: BodyDescription) -> ScanView:
-    facts = {
-        "stature": f"{body.measurements_mm['stature'] / 10:.0f} cm",
-        "residual": f"{body.residual_mm:.1f} mm",
-    }
+    facts = {"quality": f"{body.quality:.2f}", "residual": f"{body.residual_mm:.1f} mm"}
     facts |= {"unreliable": body.hint} if body.hint else {}
     if body.scan:
-        return replace(view_of_scan(title, body.scan), facts=facts)
-    return ScanView(title, body.points(), body.mesh()[0], upright_axes(body.pose, body.up), facts)
+        return replace(view_of_scan(title, body.scan), facts=facts, shape=body.shape)
+    return ScanView(
+        title, body.points(), body.mesh()[0], upright_axes(body.pose, body.up), facts, shape=body.shape
+    )

@@ -32,6 +32,16 @@ def set_scene(server: viser.ViserServer, camera: Place, look_at: Place, degrees:
     server.initial_camera.fov = float(np.radians(degrees))
 
 
+def reset_cameras(server: viser.ViserServer) -> None:
+    for client in server.get_clients().values():
+        with client.atomic():
+            client.camera.position, client.camera.look_at = (
+                server.initial_camera.position,
+                server.initial_camera.look_at,
+            )
+            client.camera.up_direction = (0.0, 0.0, 1.0)
+
+
 def add_surface(
     scene: viser.SceneApi, name: str, vertices: F32, faces: Ints, colour: Colour
 ) -> viser.MeshHandle:

@@ -10,7 +10,7 @@ from bodyprint.viewer.graphics.palette import SKY
 from bodyprint.viewer.scene3d.mannequin import load_mannequin
 from bodyprint.viewer.scene3d.nodes import add_mannequin, add_points, add_surface, set_scene
 from bodyprint.viewer.web import cards
-from bodyprint.viewer.web.overlay import Overlay, Place, Projector
+from bodyprint.viewer.web.overlay import Overlay, Place, Projector, projector
 from capture.arrays import F32
 from capture.frame import level_axes
 from capture.zone import Zone
@@ -56,12 +56,12 @@ class RoomView:
         for nodes in self._bodies[len(bodies) :]:
             nodes.hide()
 
-    def follow_cameras(self) -> None:
-        self._overlay.draw(self._tags)
+    def follow_cameras(self, chosen: int | None = None) -> None:
+        self._overlay.draw(lambda camera: self._tags(projector(camera), chosen))
 
-    def _tags(self, project: Projector) -> str:
+    def _tags(self, project: Projector, chosen: int | None) -> str:
         seen = [(body, at) for body, place in self._heads if (at := project(place))]
-        tags = "".join(cards.tag(body, at, is_alone=len(seen) == 1) for body, at in seen)
+        tags = "".join(cards.tag(body, at, len(seen) == 1, body.state.track == chosen) for body, at in seen)
         return f'<section class="tags">{tags}</section>'
 
     def _zone_corners(self, mirrored: bool) -> F32:

@@ -41,6 +41,7 @@ def header(viewer: ViewerState) -> str:
         chips.append(f"<span>latency <b>{display_frame.latency_ms:.0f}</b> ms</span>")
     for index, stage in enumerate(STAGES):
         health = status.health.get(stage, {"failed": "stopped"}.get(status.phase, status.phase))
+        health = "waiting" if health == "running" and not status.frames else health
         is_well = display_frame and health in ("running", "finished")
         detail = (
             f"<b>{display_frame.scene.picture.work_ms[index]:.0f}</b> ms"
@@ -59,9 +60,10 @@ def prompt(said: Prompt | None, style: str) -> str:
     return f'<section class="{style} {said.tone}">{words}{bar}</section>'
 
 
-def tag(body: DisplayBody, at: tuple[float, float], is_alone: bool) -> str:
+def tag(body: DisplayBody, at: tuple[float, float], is_alone: bool, is_chosen: bool = False) -> str:
     style = f"{body.state.state}{'' if is_alone else ' among-others'}"
     style += " long" if len(body.caption) > _LONG_CAPTION else ""
+    style += " chosen" * is_chosen
     place = f"left:calc(50% + {at[0]:.1f}vh);top:max(50% + {at[1]:.1f}vh, 9rem)"
     return f'<bdi class="tag {style}" style="{place};color:{css(body.colour)}">{escape(body.caption)}</bdi>'
 
@@ -71,13 +73,21 @@ def facts(values: Mapping[str, str]) -> str:
     return f'<section class="measurements facts">{cells}</section>'
 
 
+def table(values: Mapping[str, str], marked: str) -> str:
+    rows = "".join(
+        f'<tr class="{"marked" * (label == marked)}"><td>{escape(label)}<td>{escape(value)}'
+        for label, value in values.items()
+    )
+    return f'<section class="tape"><table>{rows}</table></section>' * bool(values)
+
+
 def legend(label: str, colours: Iterable[Colour]) -> str:
     ramp = f'<div style="background:linear-gradient(to right,{",".join(map(css, colours))})"></div>'
-    return f'<section class="legend">{escape(label)}, from low to high{ramp}</section>'
+    return f'<section class="legend">{escape(label)}{ramp}</section>'
 
 
 def measurements(millimetres: dict[str, float], with_girths: bool, whose: str) -> str:
-    """Hidden girths are not sent at all. `whose` is for when several are in view."""
+    """Hidden girths are not sent at all."""
     shown = _LENGTHS | _GIRTHS if with_girths else _LENGTHS
     cells = "".join(
         f"<p><b>{millimetres[key] / 10:.0f}</b> cm<br>{label}</p>" for key, label in shown.items()
@@ -89,8 +99,8 @@ def heading(text: str, note: str = "") -> str:
     return f"<h3>{escape(text)}<small>{escape(note)}</small></h3>"
 
 
-def note(text: str) -> str:
-    return f'<p class="note">{escape(text)}</p>'
+def note(text: str, style: str = "") -> str:
+    return f'<p class="note {style}">{escape(text)}</p>'
 
 
 def question(text: str) -> str:

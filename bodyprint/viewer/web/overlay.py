@@ -21,16 +21,16 @@ class Overlay:
         self._server = server
         self._layers: dict[int, viser.GuiHtmlHandle] = {}
 
-    def draw(self, html: Callable[[Projector], str]) -> None:
+    def draw(self, html: Callable[[viser.CameraHandle], str]) -> None:
         clients = self._server.get_clients()
         self._layers = {
             key: self._layers.get(key) or client.gui.add_html("") for key, client in clients.items()
         }
         for key, client in clients.items():
-            self._layers[key].content = html(_projector(client.camera))
+            self._layers[key].content = html(client.camera)
 
 
-def _projector(camera: viser.CameraHandle) -> Projector:
+def projector(camera: viser.CameraHandle) -> Projector:
     axes, origin, zoom = SO3(camera.wxyz).as_matrix(), camera.position, 50 / math.tan(camera.fov / 2)
 
     def project(place: Place) -> tuple[float, float] | None:

@@ -140,6 +140,8 @@ def _could_send(control: Any, value: object) -> bool:
 
 def _page() -> str:
     page = (Path(viser.__file__).parent / "client" / "build" / "index.html").read_text(encoding="utf-8")
-    style = Path(__file__).with_name("page.css").read_text(encoding="utf-8")
+    style, keys = (
+        Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("page.css", "keys.js")
+    )
     head, _, tail = page.replace("<title>Viser</title>", "<title>BodyPrint</title>", 1).rpartition("</body>")
-    return f"{head}<style>{style}</style></body>{tail}"
+    return f"{head}<style>{style}</style><script>{keys}</script></body>{tail}"

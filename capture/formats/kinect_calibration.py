@@ -1,6 +1,6 @@
 """An Azure Kinect's factory calibration, as a `Lens` and as the direction of gravity."""
 
-import codecs
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capture.errors import InputError
-from capture.frame import Vector
+from capture.frame import Vector, up_from
 from capture.lens import Lens
 
 _DEFAULT_MAX_RADIUS = 1.7
-_GRAVITY_RANGE = (7.0, 12.5)  # m/s^2; outside it the sensor is being shaken, or the sample is junk
 
 
 @dataclass(frozen=True)
@@ -80,10 +79,10 @@ class Calibration:
     """Parses the JSON that the sensor holds and that k4arecorder attaches to a recording."""
 
     def __init__(self, text: str | bytes) -> None:
-        data = text.encode() if isinstance(text, str) else text
-        try:
-            document = msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8).rstrip(b"\0"), type=_Document)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        text = text if isinstance(text, str) else text.decode("utf-8-sig", "replace")
+        try:  # a Femto's has no terminator, so whatever lay behind it in memory follows
+            document = msgspec.convert(json.JSONDecoder().raw_decode(text.lstrip())[0], _Document)
+        except (msgspec.ValidationError, ValueError, RecursionError) as error:
             raise InputError(f"This is not an Azure Kinect calibration: {error}.") from error
         information = document.calibration_information
         cameras = [camera for camera in information.cameras if camera.location.endswith("D0")]
@@ -119,9 +118,4 @@ class Calibration:
         """The up direction in depth-camera axes from accelerometer samples, where they can be trusted."""
         if self._to_accelerometer is None or not accelerations or not np.isfinite(accelerations).all():
             return None
-        reaction = self._to_accelerometer.T @ np.mean(accelerations, axis=0)
-        strength = np.linalg.norm(reaction)
-        if not _GRAVITY_RANGE[0] < strength < _GRAVITY_RANGE[1]:
-            return None
-        x, y, z = (reaction / strength).tolist()
-        return x, y, z
+        return up_from(np.array(accelerations) @ self._to_accelerometer)
