@@ -6,7 +6,7 @@ along its normal, up to the moves that another pose would make. Those are solved
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -65,6 +65,11 @@ class PersonalModel:
     def to_array(self) -> F32:
         return np.concatenate([self.coefficients, self.heights, self.seen])
 
+    @cached_property
+    def relief(self) -> float:
+        """What a mismatch with its own smooth shape would be. Noise and loose cloth raise it."""
+        return float(_cost(self.heights) @ self.seen / self.seen.sum().clip(1))
+
     def mismatches(self, others: Sequence[PersonalModel]) -> tuple[F64, F64]:
         """Poses each of the others onto this one's surface. Gives how far it stays off where both were seen,
         and the share of this one that is."""
@@ -76,7 +81,7 @@ class PersonalModel:
             (coefficients - self.coefficients) @ _slopes()[1][seen].T + heights[:, seen] - self.heights[seen]
         )
         both = both[:, seen] * self.seen[seen]
-        costs = np.log1p(np.square(_less_pose(gaps, both, seen, self.seen[seen]) / np.float32(_NOISE)))
+        costs = _cost(_less_pose(gaps, both, seen, self.seen[seen]))
         shared = np.minimum(2 * both, self.seen[seen]).sum(axis=1) / max(self.seen[seen].sum(), 1)
         return (costs * both).sum(axis=1) / np.maximum(both.sum(axis=1), 1), shared
 
@@ -95,6 +100,10 @@ def surface_sums(fit: BodyFit) -> F32:
     """Like the fit's surface residuals, but of how far the readings stand out from the mean body."""
     behind, readings = fit.surface_residuals
     return np.array([readings * (_slopes()[1] @ fit.coefficients) - behind, readings])
+
+
+def _cost(gaps: F32) -> F32:
+    return np.log1p(np.square(gaps / np.float32(_NOISE)))
 
 
 def _less_pose(gaps: F32, weights: F32, points: np.ndarray, typical_weights: F32) -> F32:

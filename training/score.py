@@ -28,6 +28,7 @@ _REAL_RATES = [0.01, 0.03, 0.1, 0.3]  # rarer ones would rest on one or two clip
 _TAIL = 0.01
 _STRANGER_COST = 30.0  # against an owner's, so that the weights suit the closest strangers
 _SHRINKAGE = 1e-3
+_OTHER_OUTFIT_HANDICAP = 1.4  # about a tenth of the rate, in the real tail
 _MOST_STRANGERS = 20_000
 _EASIEST_POSES = 0.05
 _AT_EASE = (0.4, 10.0)  # a pose penalty, and frames
@@ -40,6 +41,8 @@ def fit_score(simulated: Comparisons, real: Sequence[Comparisons], kinds: Contai
     ]
     unset = Calibration([], [])
     score = Score(weights[0], weights[1], unset, unset, metric_id().hex())
+    if real:
+        score = _sparing_other_outfit(score, real)
     strangers = simulated[~simulated.is_own & ~simulated.changed_outfit].scores(score)
     thresholds = np.quantile(strangers, 1 - np.array(_SIMULATED_RATES)).tolist()
     alone = Calibration(_SIMULATED_RATES, thresholds)
@@ -50,6 +53,23 @@ def fit_score(simulated: Comparisons, real: Sequence[Comparisons], kinds: Contai
         default=alone,
     )
     return msgspec.structs.replace(score, simulated=alone, real=strictest)
+
+
+def _sparing_other_outfit(score: Score, real: Sequence[Comparisons]) -> Score:
+    """Real people of one build are far more alike under their clothes than in them.
+
+    So where a name is given, the other outfit gets a small share of the stranger rate.
+    """
+    strangers = Comparisons.joined([_thinned(each[~each.is_own]) for each in real])
+    same, other = (
+        np.quantile(
+            strangers.scores(msgspec.structs.replace(score, same_outfit=each, other_outfit=each)), 1 - _TAIL
+        )
+        for each in (score.same_outfit, score.other_outfit)
+    )
+    weights = np.array(score.other_outfit)
+    weights[CASES.index("front with surface"), len(KINDS)] -= other - same + _OTHER_OUTFIT_HANDICAP
+    return msgspec.structs.replace(score, other_outfit=weights.tolist())
 
 
 def _weights(
@@ -114,9 +134,21 @@ def _calibration(strangers: Comparisons, scores: F64) -> Calibration:
     context[:, 1] = context[:, 1].clip(least)
     _, *slopes = quantile_regression(context, scores, 1 - _REAL_RATES[0]).tolist()
     shifted = scores - context[:, 1:] @ slopes
-    thresholds = np.quantile(shifted, 1 - np.array(_REAL_RATES)).tolist()
-    tail_scale = float(shifted[shifted > thresholds[0]].mean() - thresholds[0])
-    return Calibration(_REAL_RATES, thresholds, tail_scale, slopes[0], slopes[1], least)
+    people = np.unique(strangers.person)
+    # A few pairs of people make the tail, so it is raised by its standard error: a jackknife over people.
+    others = (shifted[(strangers.person != each) & (strangers.owner != each)] for each in people)
+    error = np.std([_tail(each).threshold(STRANGER_RATE) for each in others]) * math.sqrt(len(people) - 1)
+    return msgspec.structs.replace(
+        _tail(shifted + error),
+        per_pose_penalty=slopes[0],
+        per_inverse_frames=slopes[1],
+        least_pose_penalty=least,
+    )
+
+
+def _tail(scores: F64) -> Calibration:
+    thresholds = np.quantile(scores, 1 - np.array(_REAL_RATES)).tolist()
+    return Calibration(_REAL_RATES, thresholds, float(scores[scores > thresholds[0]].mean() - thresholds[0]))
 
 
 def _save(score: Score) -> None:

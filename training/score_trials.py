@@ -1,6 +1,6 @@
 """Comparisons of probes with enrolments, simulated and real, as the distances that the score is fitted to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from bodyprint.evaluation.readings import Frames
 from capture.arrays import F64
-from fitting.fit import BodyFit
 from matching.evidence import Estimate, Evidence
 from matching.metric.score import Score
 from matching.metric.scoring import load_metric
@@ -72,10 +71,12 @@ def simulated_comparisons(teams: list[list[PersonFits]]) -> Comparisons:
             for fits in filter(None, (person.acting, person.passing, person.other_day)):
                 is_own_clothes = fits is person.other_day
                 for probe in (Evidence(fits).probe(), Evidence(fits[-1:]).probe()):
-                    kinds = (_FRONT, _ROUND) if is_own_clothes else (_FRONT, _ROUND, _OWN_CLOTHES)
+                    kinds = [_FRONT, _ROUND] if is_own_clothes else [_FRONT, _ROUND, _OWN_CLOTHES]
                     kinds = kinds[probe.is_turned :]  # or they would be told to face the sensor
                     found = _compared(probe, number, len(parts), [row for row in enrolled if row[1] in kinds])
-                    parts.append(replace(found, changed_outfit=(found.enrolment == _OWN_CLOTHES) | is_own_clothes))
+                    parts.append(
+                        replace(found, changed_outfit=(found.enrolment == _OWN_CLOTHES) | is_own_clothes)
+                    )
     return Comparisons.joined(parts)
 
 

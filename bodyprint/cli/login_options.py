@@ -31,6 +31,7 @@ PassphraseFile = Annotated[
     Option(metavar="FILE", help="Read the passphrase from this file's first line, instead of asking."),
 ]
 SYSTEM = Path("/")
+_OPTION = "--passphrase-file"
 
 
 def layout_at(root: Path) -> Layout:
@@ -43,21 +44,23 @@ def layout_at(root: Path) -> Layout:
     return Layout(root.resolve())
 
 
-def passphrase(file: Path | None, new: bool = False, prompt: str = "Passphrase") -> str:
+def passphrase(
+    file: Path | None, new: bool = False, prompt: str = "Passphrase", option: str = _OPTION
+) -> str:
     if file:
         return read_secret(file)
     if not sys.stdin.isatty():
-        raise InputError("there is no terminal to ask for the passphrase: give --passphrase-file")
+        raise InputError(f"there is no terminal to ask for the passphrase: give {option}")
     return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=new, err=True))
 
 
-def signing_key(admin_key: Path | None, passphrase_file: Path | None) -> bytes | None:
+def signing_key(admin_key: Path | None, passphrase_file: Path | None, option: str = _OPTION) -> bytes | None:
     if admin_key is None:
         return None
     from bodyprint.office.keys import read_signing_key
 
     return read_signing_key(
-        admin_key, passphrase(passphrase_file, prompt="Passphrase of the administrator's key")
+        admin_key, passphrase(passphrase_file, prompt="Passphrase of the administrator's key", option=option)
     )
 
 

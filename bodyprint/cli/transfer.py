@@ -97,7 +97,7 @@ def import_(
                 data,
                 force,
                 replace,
-                signing_key=signing_key(admin_key, admin_passphrase_file),
+                signing_key=signing_key(admin_key, admin_passphrase_file, "--admin-passphrase-file"),
             ),
             list[archive.Imported],
         )

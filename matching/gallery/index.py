@@ -87,17 +87,22 @@ class GalleryIndex:
             np.logaddexp.at(found := np.full(len(people), -np.inf), owner, scores)
             return np.asarray(found - np.log(self._counts[people]))
 
+        found = totals()
         if estimate.model:
-            contenders = np.argsort(-(first := totals()), kind="stable")[:_CONTENDERS]
-            contenders = contenders[first[contenders] > first.max() - _CONTENDING_WITHIN]
+            contenders = np.argsort(-found, kind="stable")[:_CONTENDERS]
+            contenders = contenders[found[contenders] > found.max() - _CONTENDING_WITHIN]
             stored = {
                 row: model for each in people[contenders] for row, model in self._models_of(each).items()
             }
             chosen = np.flatnonzero(np.isin(owner, contenders))
             models = {at: stored[row] for at, row in enumerate(rows[chosen].tolist()) if row in stored}
             scores[chosen] = self.metric.scores(estimate, self._templates[rows[chosen]], models)
-        best = np.argsort(-(final := totals()), kind="stable")[:top]
-        return tuple(Candidate(self.people[people[index]], float(final[index])) for index in best)
+            settled = totals()[contenders]
+            # Nobody gains a place because their surface went unchecked.
+            found = np.minimum(found, np.nextafter(settled.min(initial=np.inf), -np.inf))
+            found[contenders] = settled
+        best = np.argsort(-found, kind="stable")[:top]
+        return tuple(Candidate(self.people[people[index]], float(found[index])) for index in best)
 
     def _models_of(self, person: int) -> dict[int, PersonalModel]:
         """By row. None count if the gallery has changed since its templates were read."""

@@ -16,6 +16,9 @@ from matching.metric.score import Score, load_score
 MARGIN = 8.0  # the triplet margin, in whitened squared distance
 LEAST_SHARED = 0.7  # of the probe's surface, that an enrolment must have seen too
 _LEAST_MISMATCH = 0.02
+_RELIEF_POWERS = np.array(
+    [0.6, 0.15]
+)  # the probe's and the enrolment's: a rough surface matches nobody closely
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +43,11 @@ class Metric:
         distances = self.space.distances(estimate, templates)
         if models and estimate.model:
             mismatches, shared = estimate.model.mismatches(list(models.values()))
-            distances[list(models), -1] = np.where(
-                shared >= LEAST_SHARED, np.log(mismatches + _LEAST_MISMATCH), np.nan
+            reliefs = np.array([[estimate.model.relief, each.relief] for each in models.values()])
+            surfaces = (
+                np.log(mismatches + _LEAST_MISMATCH) - np.log(reliefs + _LEAST_MISMATCH) @ _RELIEF_POWERS
             )
+            distances[list(models), -1] = np.where(shared >= LEAST_SHARED, surfaces, np.nan)
         return distances
 
     def scores(

@@ -12,14 +12,12 @@ def test_the_demo_names_the_enrolled_and_not_the_stranger(cli, truth, private_tm
     assert result.status == 0 and list(private_tmp.iterdir()) == []
     with open_source(str(VISIT)) as source:
         assert (summary["event"], summary["frames"], summary["dropped"]) == ("summary", source.frame_count, 0)
-    assert [event["event"] for event in events if event["event"] in ("arrived", "left")] == [
-        "arrived",
-        "left",
-    ] * len(truth)
-    for visit in truth:
-        during = [event for event in events if visit["start_s"] <= event["time_s"] < visit["end_s"] + 0.5]
-        verdicts = [(event["event"], event.get("name")) for event in during if "score" in event]
-        assert verdicts == [("identified" if visit["name"] else "unknown", visit["name"])]
+    tracks = [[event for event in events if event["track"] == number + 1] for number in range(len(truth))]
+    assert sum(map(len, tracks)) == len(events)
+    for visit, (arrived, verdict, left) in zip(truth, tracks, strict=True):
+        assert (arrived["event"], left["event"], verdict.get("name")) == ("arrived", "left", visit["name"])
+        assert visit["start_s"] <= verdict["time_s"] < visit["end_s"]
+        assert visit["name"] or left["time_s"] - verdict["time_s"] > 8, "time to point the stranger out"
 
 
 def test_a_replay_repeats_at_any_speed_and_with_the_processes_apart(start, gallery):

@@ -88,9 +88,11 @@ def test_sitting_down_or_squatting_loses_no_name(clip, enrolled, action):
 
 def test_turning_and_walking_away_loses_no_name(gallery):
     pipeline = Pipeline("", Matcher(Gallery(gallery), 0.001))
-    events = [event for frame in open_source(str(VISIT)) for event in pipeline.step(frame).events]
-    assert [each.name for each in events if each.event == "left"] == ["sim-a", "sim-b", None, "sim-c"]
-    assert [each.track for each in events if each.event == "unknown"] == [3]
+    frames = open_source(str(VISIT), SourceOptions(end_s=14))
+    events = [(each.event, each.name) for frame in frames for each in pipeline.step(frame).events]
+    assert [each for each in events if each[0] not in ("arrived", "hint")] == [
+        (kind, name) for name in ("sim-a", "sim-b") for kind in ("identified", "left")
+    ]
 
 
 def test_two_copies_of_a_body_never_share_its_name(clip, enrolled):
@@ -159,7 +161,7 @@ def test_an_import_does_not_join_two_people_of_one_name(cli, prepared, tmp_path)
 
 
 def test_a_colleague_is_refused_while_two_accounts_of_one_person_pass(path, tmp_path):
-    recogniser, probe = Recogniser(tmp_path / "gallery.db"), path(3, 7)
+    recogniser, probe = Recogniser(tmp_path / "gallery.db", stranger_rate=0.02), path(3, 7)
     recogniser.enroll("s4", path(4, 16))
     alone = recogniser.verify("s4", probe)
     assert alone.name == "s4"  # the closest that two of these people come

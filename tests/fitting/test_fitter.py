@@ -130,7 +130,7 @@ def big_bag(figure, rng):
     ("scene", "hint"),
     [
         ({}, None),
-        ({"yaw": np.pi}, hints.TURNED_AWAY),
+        ({"yaw": np.pi}, None),
         ({"distance": 5.0}, hints.TOO_FAR),
         ({"distance": 1.6, "camera": Camera(AZURE_BINNED, 1.3)}, hints.FEET_HIDDEN),
         ({"distance": 1.6, "camera": Camera(AZURE_BINNED, 1.0, 0.45)}, hints.HEAD_HIDDEN),

@@ -30,7 +30,7 @@ def test_installing_twice_and_uninstalling_lose_nothing(bare):
     pam = files(bare.layout.pam)
     assert "login: observe only" in bare.run("login", "install").out
     changed = {path.name for path, data in files(bare.layout.pam).items() if pam.get(path) != data}
-    assert changed == {"login", "bodyprint-login"}
+    assert changed == {"login", "bodyprint-login", "bodyprint+gate", "bodyprint+password"}
     assert bare.layout.config.read_bytes() == TEMPLATE.read_bytes()
     assert bare.layout.key.stat().st_mode & 0o777 == 0o600
     installed = files(bare.root)

@@ -2,6 +2,7 @@ import json
 import queue
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from bodyprint.core.events import Event
 from bodyprint.errors import ProcessError
 from bodyprint.network.presence import open_presence
 from capture.errors import InputError
+from tests.rigs.certificates import make_certificates
 from tests.rigs.login_rig import wait_until
 
 SENSOR, NAME = "desk/#1+", 'Zoë "+/#'
@@ -27,6 +29,7 @@ VISIT = [
     Event("identified", SENSOR, 4, 1.0, NAME, 12.5),
     Event("left", SENSOR, 4, 2.0, NAME),
 ]
+EVENTS = [f"bodyprint/+/{kind}" for kind in ("arrived", "identified", "left")]
 HEARD = [("arrived", None), ("identified", NAME), ("left", NAME)]
 
 
@@ -56,20 +59,14 @@ def mosquitto(folder, port, *settings):
 
 @pytest.fixture
 def tls_broker(tmp_path, port):
-    """Its certificate is for 127.0.0.1, and signed by ca.pem, not by other.pem."""
-    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
-    signed = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
-    usage = "-addext keyUsage=keyCertSign"
-    for name, options in {"ca": usage, "other": usage, "broker": signed}.items():
-        command = f"{new} -subj /CN={name} -keyout {name}.key -out {name}.pem {options}"
-        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    files = f"certfile {tmp_path}/broker.pem", f"keyfile {tmp_path}/broker.key"
+    make_certificates(tmp_path)
+    files = f"certfile {tmp_path}/server.pem", f"keyfile {tmp_path}/server.key"
     with mosquitto(tmp_path, port, "allow_anonymous true", *files):
         yield
 
 
 @contextmanager
-def listening(port, password=None, ca_file=None):
+def listening(port, password=None, ca_file=None, topics=EVENTS):
     heard, client = queue.Queue(), Client(CallbackAPIVersion.VERSION2)
     if ca_file:
         client.tls_set(ca_file)
@@ -78,7 +75,7 @@ def listening(port, password=None, ca_file=None):
     client.on_subscribe = lambda *_: heard.put(None)
     client.on_message = lambda _client, _data, message: heard.put(message)
     client.connect("127.0.0.1", port)
-    client.subscribe("#", qos=1)
+    client.subscribe([(topic, 1) for topic in topics])
     client.loop_start()
     heard.get(timeout=30)
     yield lambda: heard.get(timeout=30)
@@ -204,3 +201,29 @@ def test_a_failed_handshake_is_reported(tls_broker, path, port, tmp_path, caplog
     with open_presence(path, MqttTable(host, port=port, ca_file=authority).with_files_in(tmp_path)):
         wait_until(lambda: caplog.text)
     assert complaint in caplog.text
+
+
+def test_after_a_crash_a_late_subscriber_knows_not_to_trust_the_state(path, port, tmp_path):
+    publisher = f"""
+import os, sys
+from pathlib import Path
+from bodyprint.network.presence import *
+with open_presence(Path({str(path)!r}), MqttTable("127.0.0.1", port={port})) as presence:
+    presence.report_sensor("door")
+    presence.publish(Event("identified", "door", 1, 0.0, "Ada"))
+    sys.stdin.read()
+"""
+    with (
+        mosquitto(tmp_path, port, "allow_anonymous true"),
+        subprocess.Popen([sys.executable, "-c", publisher], stdin=subprocess.PIPE) as running,
+    ):
+        with listening(port, topics=["bodyprint/door/state"]) as hear:
+            while json.loads(hear().payload) != {"people": 1, "names": ["Ada"], "working": True}:
+                pass
+        with listening(port, topics=["homeassistant/+/+/occupancy/config"]) as hear:
+            config = json.loads(hear().payload)
+        assert config["state_topic"] == "bodyprint/door/state"
+        with listening(port, topics=[config["availability_topic"]]) as hear:
+            assert hear().payload == b"online"
+            running.kill()
+            assert hear().payload == b"offline"

@@ -82,7 +82,9 @@ def test_other_users_see_only_themselves_and_administer_nothing(office):
         protocol.Remove(ADA),
         protocol.Reset(BO),
         protocol.Report(1),
-        protocol.Log(1),
+        protocol.Exempt(BO, 1, "mine"),
+        protocol.Join(b"", "desk"),
+        protocol.Hosts(),
         protocol.Checks(),
         protocol.Export((), "a long passphrase"),
         protocol.Import((), "a long passphrase", b""),
@@ -244,7 +246,7 @@ def test_nothing_readable_is_stored_and_removal_erases(office):
     assert not any(secret[-32:] in stored for secret in (outfit.template, *outfit.views[0], b"form 0"))
 
     assert office.run("login", "remove", ADA).status == 0
-    assert sorted(path.name for path in office.layout.state.iterdir()) == ["audit.db", "gallery.db"]
+    assert sorted(path.name for path in office.layout.state.iterdir()) == ["audit.db", "gallery.db", "sensor"]
     left = gallery.path.read_bytes()
     assert ADA.encode() not in left and len(left) < 0.7 * len(before) and gallery.get(BO)
     assert office.run("login", "remove", ADA).status == 2
@@ -290,7 +292,7 @@ def test_a_second_service_takes_neither_socket(office):
 
 def test_the_doctor_asks_the_service(office):
     checks = {each["name"]: each for each in office.run("doctor", "--json").lines}
-    assert checks["login"]["ok"] and "login service, display and OpenGL" in checks
+    assert checks["login"]["ok"] and checks["login service, pyk4a"]["ok"]
     office.stop()
     stopped = office.run("doctor")
     assert stopped.status == 3 and "not running" in stopped.out

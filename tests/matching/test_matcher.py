@@ -12,19 +12,19 @@ from fitting.fitter import Fitter
 from matching import verdict
 from matching.decision import Candidate
 from matching.enrolment import make_enrolment
-from matching.evidence import VARIANCES, Estimate, Evidence
+from matching.evidence import TURNED, VARIANCES, Estimate, Evidence
 from matching.gallery.index import GalleryIndex
 from matching.gallery.store import Gallery
 from matching.matcher import Matcher
 from matching.metric.adaptation import adapt, nearest_strangers
 from matching.metric.asset import metric_id
-from matching.metric.calibration import load_calibration
+from matching.metric.score import load_score
 from matching.metric.scoring import load_metric
 from matching.track import Track
 from training.simulator.stage import Cut
 from training.simulator.visits import Visit
 
-RATE = 0.001
+RATE = 0.01  # these visits are of eight frames
 ENROLLED, STRANGERS = range(5), range(5, 12)
 
 
@@ -122,26 +122,29 @@ def test_a_running_track_notices_enrolment_and_removal(gallery, visit):
 def test_evidence_keeps_few_views_however_long_the_track(visit):
     fits = [replace(fit, cloud=replace(fit.cloud, time_s=float(at))) for at, fit in enumerate(visit(0) * 30)]
     assert len(Evidence(fits).views) == 8
-    np.testing.assert_allclose(Evidence(fits).shape, Evidence(visit(0)).shape, atol=1e-6)
+    np.testing.assert_allclose(
+        *(Evidence(each).estimate().coefficients for each in (fits, visit(0))), atol=1e-6
+    )
 
 
-def test_surface_residuals_settles_between_equal_shapes_and_raises_no_score(visit):
+def test_the_personal_surface_settles_between_equal_templates(visit):
     own, other = (make_enrolment(Evidence(visit(person, 0))) for person in (0, 1))
-    probe, people = (
-        Evidence(visit(0)).estimate(),
-        (["twin", "own"], np.array([own.template] * 2), load_metric()),
+    models = {"own": [own.personal_model], "twin": [other.personal_model]}
+    gallery_index = GalleryIndex(["twin", "own"], np.array([own.template] * 2), load_metric(), models.get)
+    first, second = gallery_index.search(Evidence(visit(0)).probe(), 2)
+    assert first.name == "own" and second.score < first.score - 1
+
+
+def test_nobody_wins_because_their_surface_went_unchecked(visit):
+    own, other = (make_enrolment(Evidence(visit(person, 0))) for person in (0, 1))
+    names, probe = list("abcdefghijkl"), Evidence(visit(0)).probe()
+    crowd, alone = (
+        GalleryIndex(
+            some, np.array([own.template] * len(some)), load_metric(), lambda _: [other.personal_model]
+        )
+        for some in (names, names[:1])
     )
-    by_shape = GalleryIndex(*people).search(probe, 2)
-    gallery_index = GalleryIndex(
-        *people,
-        {"own": [other.surface_residuals, own.surface_residuals], "twin": [other.surface_residuals]}.get,
-    )
-    first, second = gallery_index.search(probe, 2)
-    assert (first.name, first.score) == ("own", by_shape[0].score) and second.score < first.score - 1
-    assert gallery_index.search(probe, 2, without="own")[0].score == pytest.approx(first.score)
-    assert (
-        GalleryIndex(*people, {"own": [own.surface_residuals], "twin": []}.get).search(probe, 2) == by_shape
-    )
+    assert crowd.search(probe, 1)[0].score == pytest.approx(alone.score(probe, "a"), abs=1e-3)
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")
@@ -156,21 +159,23 @@ def test_a_damaged_template_is_refused_by_name(visit, where, value):
 @pytest.mark.parametrize("scores", [(np.nan, 0.0), (20.0, np.nan)])
 def test_a_score_that_is_no_number_names_nobody(visit, scores):
     candidates = tuple(map(Candidate, "ab", scores, strict=True))
-    assert verdict.judge(Evidence(visit(0)).estimate(), candidates, 7.0, 2).name is None
+    probe = Evidence(visit(0)).estimate()
+    gallery_index = GalleryIndex("ab", np.array([probe.template] * 2), load_metric())
+    assert verdict.judge(gallery_index, probe, candidates, 7.0, 2).name is None
 
 
 def test_an_uncertain_embedding_earns_no_score(visit):
-    probe, scorer = Evidence(visit(0)).estimate(), load_metric().other_outfit
+    probe = Evidence(visit(0)).estimate()
     templates = np.array([Evidence(visit(1)).estimate().template] * 3)
     templates[1:, VARIANCES] *= [[1e2], [1e4]]
-    scores = scorer.features(probe, templates) @ scorer.weights
-    assert scores[2] < scores[1] < scores[0] + 0.5
+    scores = load_metric().scores(probe, templates)
+    assert scores.max() < scores[0] + 2 < load_metric().threshold(RATE)
 
 
 def test_a_large_gallery_finds_the_same_person(gallery, visit):
     people, templates = gallery.templates()
     crowd = np.random.default_rng(0).normal(0, 0.6, (5000, templates.shape[1]))
-    crowd[:, VARIANCES] = templates[0, VARIANCES]
+    crowd[:, VARIANCES], crowd[:, TURNED] = templates[0, VARIANCES], 0
     gallery_index = GalleryIndex(
         [f"crowd {index}" for index in range(len(crowd))] + people, np.r_[crowd, templates], load_metric()
     )
@@ -198,8 +203,8 @@ def test_online_training_is_told_what_is_new(gallery, visit):
     assert after.learned == len(before.people) and set(after.people[after.learned :]) == {"new"}
 
 
-def test_the_calibration_is_of_the_shipped_metric():
-    assert load_calibration().metric == metric_id().hex(), "run training.calibration"
+def test_the_score_is_of_the_shipped_metric():
+    assert load_score().metric == metric_id().hex(), "run training.score"
 
 
 @given(st.floats(1e-12, 0.9), st.floats(0.01, 1), st.floats(0, 3), st.floats(1, 1000))

@@ -24,7 +24,6 @@ from bodyprint.login.check.attempt import START_AGAIN, STEP_BACK
 from bodyprint.login.check.gestures import GESTURES
 from bodyprint.login.layout import Layout
 from bodyprint.login.service import Service
-from bodyprint.login.speech import Speaker
 from capture.frame import DepthFrame
 from capture.lens import Lens
 from training.simulator.room import FRAME_RATE
@@ -172,16 +171,16 @@ def wait_until(condition: Callable[[], object]) -> None:
 
 @contextmanager
 def serving(layout: Layout, kinect: FakeKinect) -> Iterator[Service]:
-    speak = Speaker.say
-
-    def say(speaker: Speaker, text: str) -> None:
-        kinect.hear(text)
-        speak(speaker, text)
-
     sys.modules["pyk4a"] = kinect  # type: ignore[assignment]
     service, stop = Service(layout), Event()
-    thread = Thread(target=service.run, args=(stop,), daemon=True)
-    with mock.patch.object(Speaker, "say", say), mock.patch.object(callers, "is_local", lambda caller: True):
+    thread, speaker = Thread(target=service.run, args=(stop,), daemon=True), service.authenticator.speaker
+    speak = speaker.say
+
+    def say(text: str) -> None:
+        kinect.hear(text)
+        speak(text)
+
+    with mock.patch.object(speaker, "say", say), mock.patch.object(callers, "is_local", lambda caller: True):
         thread.start()
         try:
             wait_until(
@@ -191,4 +190,4 @@ def serving(layout: Layout, kinect: FakeKinect) -> Iterator[Service]:
         finally:
             stop.set()
             thread.join()
-            del sys.modules["pyk4a"]
+            sys.modules.pop("pyk4a", None)

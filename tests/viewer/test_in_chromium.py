@@ -43,22 +43,40 @@ def test_the_stranger_is_enrolled_named_scrubbed_back_to_and_removed(tmp_path, t
         expect(page.get_by_role("button", name="Enrol", exact=True)).to_be_disabled()
         page.wait_for_timeout(100)  # viser sends only the last of the changes within 50 ms
         page.get_by_label("They consent").check()
-        press("Enrol")
+        expect(page.locator(".who")).to_contain_text("Chosen: person 3, unknown")
+        page.get_by_role("button", name="Enrol", exact=True).dblclick()
         expect(tag).to_have_text(NAME)
         expect(page.get_by_label("They consent")).not_to_be_checked()
         assert page.locator("img[src=x]").count() == 0
 
         go_to(before, 0.5)
         expect(tag).to_have_text(before["name"])
+        page.locator(".mantine-Flex-root:has(label:text-is('Name')) input").fill("Twin")
+        page.wait_for_timeout(100)
+        page.get_by_label("They consent").check()
+        expect(page.get_by_role("button", name="Enrol", exact=True)).to_be_enabled()
+        page.locator(".mantine-Flex-root:has(label:text-is('Name')) input").press("Enter")
+        expect(page.get_by_text(f"This person is named {before['name']} already.")).to_be_visible()
+        press("Cancel")
         go_to(stranger, 0.7)
         expect(tag).to_have_text(NAME)
-        press("Remove")
+        expect(page.get_by_label("They consent")).not_to_be_checked()
+        press("Forget all volunteers")
+        press("Yes")
         expect(tag).to_have_text("unknown")
         expect(page.locator(".timeline")).to_contain_text("unknown")
         expect(page.locator(".candidates")).not_to_contain_text("<img")
 
+        expect(page.locator(".timeline")).to_contain_text(before["name"])
+
         page.get_by_label("Girths").check()
         expect(page.locator(".measurements")).to_contain_text("waist")
+        page.evaluate("document.activeElement.blur()")
+        clock = page.locator("time").inner_text()
+        page.keyboard.press("ArrowRight")
+        expect(page.locator("time")).not_to_have_text(clock)
+        page.keyboard.press("Space")
+        expect(page.get_by_role("button", name="Pause", exact=True)).to_be_visible()
         assert [each for each in requests if not each.startswith((url, "blob:", "data:"))] == []
         assert errors == []
     assert demo.returncode == 0 and "Traceback" not in (tmp_path / "log").read_text()

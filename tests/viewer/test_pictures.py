@@ -20,11 +20,12 @@ from bodyprint.viewer.graphics.drawing import shortened, svg
 from bodyprint.viewer.live.prompts import Prompt
 from bodyprint.viewer.scans.callouts import callouts
 from bodyprint.viewer.scans.page import ScanPage
-from bodyprint.viewer.scans.scan_view import ScanView
+from bodyprint.viewer.scans.scan_view import FailedSource, Mark, ScanView
 from bodyprint.viewer.scene3d.cutting import Piece
 from bodyprint.viewer.scene3d.mannequin import load_mannequin
 from bodyprint.viewer.web import cards
 from capture.sources import open_source
+from fitting.body.measurements import measure_mm
 from fitting.body.model import load_model
 from fitting.body.upright import upright_axes
 from fitting.fitter import Fitter
@@ -165,27 +166,39 @@ def test_the_scan_page_shows_what_each_source_has(served, visit, fit):
                 np.eye(3),
                 {},
                 model.faces,
-                model.mean[:, 1],
-                [("<head>", crown)],
+                {"coarse": model.mean[:, 1], "middle": model.mean[:, 0], "fine": model.mean[:, 2]},
+                [Mark("<head>", "coarse", crown, (0, -1, 0)), Mark("chin", "fine", crown, (0, 0, -1))],
             ),
-            ScanView("depth.png", fit.cloud.points(), fitted, upright_axes(fit.pose), {"residual": "4 mm"}),
+            ScanView(
+                "depth.png",
+                fit.cloud.points(),
+                fitted,
+                upright_axes(fit.pose),
+                {"residual": "4 mm"},
+                shape=fit.shape,
+            ),
+            FailedSource("other/depth.png", "it is empty"),
         ],
     )
 
     def shown():
         return {name.split("/")[2] for name in server.scene._handle_from_node_name if "/scan/" in name}
 
+    def use(label, value, then):
+        client.use(label, value)
+        server.act(60)
+        client.until(lambda: page.follow_cameras() or then in client.html)
+
     client = visit(access.url)
-    client.until(lambda: page.follow_cameras() or ">&lt;head&gt;</text>" in client.html)
-    assert (
-        shown() == {"surface", "fit"} and "a&lt;b&gt;.ply" in client.html and "heat function" in client.html
-    )
-    assert client.can_use("Landmarks")
-    client.use("Source", "2. depth.png")
-    server.act(60)
-    client.until(lambda: page.follow_cameras() or ("4 mm" in client.html and "head&gt;" not in client.html))
-    assert shown() == {"surface", "fit"} and "heat function" not in client.html
+    use("Landmarks", True, ">&lt;head&gt;</text>")
+    assert shown() == {"surface", "fit"} and "a&lt;b&gt;.ply" in client.html and "chin" not in client.html
+    use("Scale", "fine", ">chin</text>")
+    use("Colour", "heat function", "heat at the fine scale")
+    use("Colour", "fit error", "fit error, 0 to")
+    use("Source", "2. depth.png", "4 mm")
+    assert all(name.replace("_", " ") in client.html for name in measure_mm(fit.shape))
     assert not client.can_use("Landmarks")
-    client.use("Surface", False)
-    server.act(60)
-    assert shown() == {"fit"}
+    use("Measure", "stature", "stature")
+    assert "/scan/fit/stature" in server.scene._handle_from_node_name
+    use("Source", "3. other/depth.png (failed)", "it is empty")
+    assert shown() == set()

@@ -260,3 +260,20 @@ def test_a_scene_log_has_a_limit(scenes, tmp_path, monkeypatch):
     scene_log.append_scene(tmp_path / "scenes", scenes[0])
     with pytest.raises(InputError, match="--start and --end"):
         scene_log.append_scene(tmp_path / "scenes", scenes[1])
+
+
+def test_consent_is_about_the_person_in_view_and_does_not_pass_to_the_next(scenes, tmp_path):
+    viewer = state_of(None, tmp_path)
+    live(viewer, scenes[:1])
+    viewer.hold()
+    live(viewer, scenes[STRANGER : STRANGER + 1])
+    viewer.start_enrolling("Ada")
+    assert viewer.volunteer is None and "whom you chose" in viewer.feedback.text and viewer.has_lost_chosen()
+
+
+def test_losing_the_sensor_ends_an_enrolment_with_that_reason(scenes, tmp_path):
+    viewer = state_of(None, tmp_path)
+    live(viewer, scenes[:1])
+    viewer.start_enrolling("Ada")
+    viewer.step(2)
+    assert viewer.volunteer is None and "sensor was lost" in viewer.feedback.text

@@ -1,0 +1,55 @@
+"""Enrolment from all sides, and recognition from any."""
+
+import numpy as np
+import pytest
+import trimesh
+
+from bodyprint import Recogniser, SourceOptions, bundled
+from bodyprint.bundled import VISIT
+from fitting.fitter import Fitter
+from fitting.hints import TURNED_AWAY
+from matching import coverage
+from matching.evidence import Evidence
+from training.simulator.stage import Cut
+from training.simulator.visits import Visit
+
+WALKING_AWAY = SourceOptions(start_s=4.9, end_s=5.8)  # sim-a's, from the side
+
+
+def test_a_side_view_needs_an_enrolment_that_saw_that_side(cli, gallery, tmp_path):
+    refused = Recogniser(gallery).identify(VISIT, WALKING_AWAY)
+    assert (refused.decision, refused.reason) == ("retry", TURNED_AWAY)
+    whole = tmp_path / "whole.db"
+    for name in "sim-a", "sim-b":
+        assert (
+            cli("enroll", name, *bundled.whole_enrolments()[name], "--merge", "--gallery", whole).status == 0
+        )
+    recogniser = Recogniser(whole)
+    assert len(recogniser.enrolments("sim-a")) == 1
+    assert recogniser.identify(VISIT, WALKING_AWAY).name == "sim-a"
+    assert recogniser.verify("sim-b", VISIT, WALKING_AWAY).decision == "unknown"
+
+
+def test_two_people_are_not_merged(cli, people, tmp_path):
+    sources = people["sim-a"], people["sim-a"], people["sim-b"]
+    refused = cli("enroll", "Ada", *sources, "--merge", "--gallery", tmp_path / "gallery.db")
+    assert refused.status == 2 and "source 3 is unlike" in refused.err
+
+
+def test_fit_on_a_turn_exports_the_personal_model(cli, tmp_path):
+    [line] = cli("fit", bundled.whole_enrolments()["sim-b"][1], "--out", tmp_path, "--json").lines
+    assert line["sides"] == ["front", "left", "back", "right"]
+    [mesh] = map(trimesh.load, tmp_path.glob("*.personal.ply"))
+    assert 1000 * mesh.extents.max() == pytest.approx(line["measurements_mm"]["stature"], abs=80)
+
+
+@pytest.mark.parametrize("turns", [True, False])
+def test_the_guide_asks_for_what_is_missing_and_ends(day_of, turns):
+    rng, fitter, guide, evidence, asked = np.random.default_rng(0), Fitter(), coverage.Guide(), Evidence(), {}
+    visit = Visit.turning(day_of(2), rng) if turns else Visit.standing(day_of(2), rng)
+    for cloud in visit.clouds(range(0, 300, 6), Cut(), rng):
+        evidence.add(fit := fitter.track(cloud))
+        guide.see(fit, evidence)
+        asked[guide.step] = None
+    assert list(asked)[:3] == [coverage.STAND, coverage.TURN, coverage.STEP if turns else None]
+    assert ("back" in guide.summary().partition("missing")[0]) == turns
