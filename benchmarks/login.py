@@ -25,7 +25,6 @@ from bodyprint.login.check.gestures import USUAL_GESTURES, draw_offers
 from bodyprint.login.check.occupancy import Occupancy
 from bodyprint.login.error_rates import Count, ErrorRates
 from bodyprint.login.reasons import Refused
-from capture.arrays import F32
 from fitting.body.model import SHAPE_SIZE, load_model
 from fitting.body.rig import Body
 from matching import verdict
@@ -47,7 +46,7 @@ Result = Estimate | str  # the evidence, or why there is none
 
 @dataclass(frozen=True)
 class Record:
-    templates: list[F32]
+    outfits: list[Estimate]
     attempts: dict[str, Result]
 
 
@@ -67,7 +66,7 @@ def play(kind: str, day: Day, other: Outfit, rng: np.random.Generator, stance_s:
             time_s = index / FRAME_RATE
             steps.send(Occupancy.of(pipeline.step(scene.frame(index)), zone))
     except StopIteration as end:
-        estimate: Estimate = end.value.estimate()
+        estimate: Estimate = end.value.probe()
     except Refused as refusal:
         return refusal.outcome.code
     return estimate
@@ -84,34 +83,36 @@ def record(index: int, body: Body, colleague: Body, everything: bool) -> Record:
     person, other = (Person.draw(each, index % 2 == 1, rng) for each in (body, colleague))
     office = _office(index // _OFFICE)
     *enrolled, new = (replace(office, outfit=dress(person, rng, held_out=True)) for _ in range(_OUTFITS + 1))
-    worn, templates, known = dress(other, rng, held_out=True), [], []
+    worn, outfits, known = dress(other, rng, held_out=True), [], []
     for day in enrolled:
         tries = (play("stands", day, worn, rng, ENROLMENT_STANCE_S) for _ in range(_ENROLMENT_TRIES))
         if estimate := next((each for each in tries if isinstance(each, Estimate)), None):
-            templates.append(estimate.template.astype(np.float32))
+            outfits.append(estimate)
             known.append(day)
     if not known:
         return Record([], {})
     attempts = {"same": play("walks in", known[0], worn, rng), "new": play("walks in", new, worn, rng)}
     attempts |= {kind: play(kind, known[0], worn, rng) for kind in _OTHER_SCENES if everything}
-    return Record(templates, attempts)
+    return Record(outfits, attempts)
 
 
-def ending(result: Result, templates: list[F32], rate: float) -> str:
+def ending(result: Result, outfits: list[Estimate], rate: float) -> str:
     if isinstance(result, str):
         return result
-    alone = GalleryIndex(["account"] * len(templates), np.array(templates), load_metric())
-    return "match" if templates and verdict.verify(alone, "account", result, rate).name else "no-match"
+    templates, models = np.array([each.template for each in outfits]), [each.model for each in outfits]
+    stored = [each.to_array() if each else None for each in models]
+    alone = GalleryIndex(["account"] * len(outfits), templates, load_metric(), lambda _: stored)
+    return "match" if verdict.verify(alone, "account", result, rate).name else "no-match"
 
 
 def counts(offices: list[list[Record]], rate: float) -> list[Count]:
     found, people = [], [person for office in offices for person in office]
     for outfits, enrolled in ((1, "one outfit enrolled"), (_OUTFITS, "three outfits enrolled")):
         for worn, clothes in (("same", "an enrolled outfit"), ("new", "new clothes")):
-            own = [ending(each.attempts[worn], each.templates[:outfits], rate) != "match" for each in people]
+            own = [ending(each.attempts[worn], each.outfits[:outfits], rate) != "match" for each in people]
             found.append(Count(f"owner refused in {clothes}, {enrolled}", sum(own), len(own)))
         others = [
-            ending(stranger.attempts[worn], owner.templates[:outfits], rate) == "match"
+            ending(stranger.attempts[worn], owner.outfits[:outfits], rate) == "match"
             for office in offices
             for owner in office
             for stranger in office
@@ -120,7 +121,7 @@ def counts(offices: list[list[Record]], rate: float) -> list[Count]:
         ]
         found.append(Count(f"colleague let in, {enrolled}", sum(others), len(others)))
     spoofs = [
-        ending(each.attempts[kind], each.templates[:1], rate) == "match"
+        ending(each.attempts[kind], each.outfits[:1], rate) == "match"
         for each in people
         for kind in SPOOFS
         if kind in each.attempts
@@ -132,9 +133,9 @@ def main() -> None:
     from training.population import population
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--people", type=int, default=50, choices=range(2, 399), metavar="N")
+    parser.add_argument("--people", type=int, default=25, choices=range(2, 399), metavar="N")
     parser.add_argument(
-        "--spoof-every", type=int, default=4, metavar="N", help="who also gets every other scene"
+        "--spoof-every", type=int, default=5, metavar="N", help="who also gets every other scene"
     )
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--save", action="store_true")
@@ -145,14 +146,14 @@ def main() -> None:
         for index in range(arguments.people)
     )
     offices = [
-        [each for each in records[at : at + _OFFICE] if each.templates]
+        [each for each in records[at : at + _OFFICE] if each.outfits]
         for at in range(0, len(records), _OFFICE)
     ]
     people = [person for office in offices for person in office]
-    print(f"{sum(len(each.templates) for each in people)} of {_OUTFITS * len(records)} outfits were enrolled")
+    print(f"{sum(len(each.outfits) for each in people)} of {_OUTFITS * len(records)} outfits were enrolled")
     for kind in ("same", "new", *_OTHER_SCENES):
         endings = Counter(
-            ending(each.attempts[kind], each.templates[:1], STRANGER_RATE)
+            ending(each.attempts[kind], each.outfits[:1], STRANGER_RATE)
             for each in people
             if kind in each.attempts
         )

@@ -14,7 +14,7 @@ MORE_LIKE_ANOTHER = "the body is more like another enrolled person's"
 _MOST_POSE_PENALTY = 1.3  # such as a squat, in which even the enrolled seldom match
 LEAD = math.log(100)  # how much likelier than the runner-up a person must be
 _LEAD_OVER_CLAIM = math.log(10)
-_ONE_PERSON_SHARE = 0.1  # of the stranger rate, at which two names are taken for one person's
+_SURE_SHARE = 0.1  # of the stranger rate, at which a claim needs no look at the rivals
 
 
 def checked_rate(stranger_rate: float) -> float:
@@ -42,11 +42,11 @@ def verify(
         return Decision("retry", None, NOBODY)
     claimed, metric = Candidate(name, gallery_index.score(estimate, name)), gallery_index.metric
     decision = judge(gallery_index, estimate, (claimed,), metric.naming_threshold(stranger_rate, estimate), 1)
-    sure_rate = stranger_rate * _ONE_PERSON_SHARE
+    sure_rate = stranger_rate * _SURE_SHARE
     if decision.name and claimed.score < metric.naming_threshold(sure_rate, estimate):
         for rival in gallery_index.search(estimate, 3, without=name):
             leads = rival.score - claimed.score >= _LEAD_OVER_CLAIM
-            if leads and gallery_index.likeness(name, rival.name) < metric.threshold(sure_rate):
+            if leads and not gallery_index.is_one_person(name, rival.name, stranger_rate):
                 return replace(decision, decision="unknown", name=None, reason=MORE_LIKE_ANOTHER)
     return decision
 

@@ -50,6 +50,7 @@ def hub(
 ) -> None:
     """Recognise the people before several relays' sensors, until Ctrl-C."""
     from bodyprint.config import load_config
+    from bodyprint.core.warm_up import warm_up_matcher
     from bodyprint.network.hub import hub_reports
     from bodyprint.network.keys import read_key
     from bodyprint.network.presence import open_presence
@@ -78,6 +79,7 @@ def hub(
         matcher = Matcher(people, stranger_rate)
     else:
         matcher = open_matcher(Job(gallery=str(gallery_path(gallery)), stranger_rate=stranger_rate))
+    warm_up_matcher()
     statistics = RunStatistics()
     ready = f"The hub is listening on {network.listen}. Presence is at {socket}."
     with (

@@ -45,10 +45,11 @@ def announce_compilation(share_out: bool = False) -> None:
 
 
 def warm_up() -> None:
-    """For a process that runs both stages."""
+    """For a process that runs every stage."""
     announce_compilation(share_out=True)
     warm_up_segmenter()
     warm_up_fitter()
+    warm_up_matcher()
 
 
 def warm_up_segmenter() -> list[BodyCloud]:
@@ -77,6 +78,15 @@ def warm_up_fitter() -> None:
     near = np.abs(depth.astype(int) - middle[middle > 0].min()) < _BODY_DEPTH_MM
     near[:, : columns // 3] = near[:, -columns // 3 :] = False
     Fitter().fit(BodyCloud(depth * near, near & False, (0, 0), frame.lens, (0.0, -1.0, 0.0), 1.0, 0, 0, 0.0))
+
+
+def warm_up_matcher() -> None:
+    from fitting.body.model import COEFFICIENTS
+    from fitting.personal_model import PersonalModel
+    from matching.metric.scoring import load_metric
+
+    load_metric()
+    PersonalModel.of(np.zeros(COEFFICIENTS), [])
 
 
 def _bundled_frames(count: int) -> list[DepthFrame]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bodyprint.core.tracks import Tracks
-from bodyprint.core.warm_up import announce_compilation
+from bodyprint.core.warm_up import announce_compilation, warm_up_matcher
 from bodyprint.processes.fit_bytes import decode_fit
 from bodyprint.processes.job import Job
 from bodyprint.processes.messages import End, Fits, Malformed, Report, Scene
@@ -62,6 +62,7 @@ def open_matcher(job: Job) -> Matcher:
 
 def matcher_reports(job: Job, prefix: Path, on_ready: Callable[[], None]) -> Iterator[Report]:
     reporter = Reporter(open_matcher(job))
+    warm_up_matcher()
     on_ready()
     with subscriber(prefix.with_suffix(".fits"), Fits) as incoming:
         for message in incoming.messages():

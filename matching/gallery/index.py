@@ -1,6 +1,7 @@
 """The enrolled people in memory, ready to be searched."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -61,10 +62,14 @@ class GalleryIndex:
     def templates_of(self, name: str) -> F32:
         return np.asarray(self._templates[self._owners == self._index.get(name, -1)], np.float32)
 
-    def likeness(self, name: str, other: str) -> float:
-        """The best score of one person's enrolments as probes of another."""
-        templates = self.templates_of(name)
-        return max(self.score(self.metric.space.typical_estimate(each), other) for each in templates)
+    def is_one_person(self, name: str, other: str, rate: float) -> bool:
+        """Whether an enrolment of one name would pass for the other."""
+        models = self._models_of(self._index[name])
+        probes = (
+            replace(self.metric.space.typical_estimate(self._templates[row]), model=models.get(row))
+            for row in np.flatnonzero(self._owners == self._index[name]).tolist()
+        )
+        return any(self.score(each, other) >= self.metric.naming_threshold(rate, each) for each in probes)
 
     def search(self, estimate: Estimate, top: int, without: str | None = None) -> tuple[Candidate, ...]:
         """The best people first, as if `without` were not enrolled."""

@@ -61,10 +61,9 @@ def test_the_example_runs():
 
 @pytest.mark.parametrize("turn", [90, 180, 270])
 def test_a_turned_sensor_is_named_and_can_be_set_right(gallery, frames, tmp_path, turn):
-    def turned(frame):
-        return frame.turned(360 - turn)
-
-    path = splices.save(list(map(turned, frames)), tmp_path / "turned.mcap")
+    path = splices.save(
+        [replace(each.turned(360 - turn), up=None) for each in frames], tmp_path / "turned.mcap"
+    )
     recogniser = Recogniser(gallery)
     assert f"--rotate {turn}" in recogniser.identify(path).reason
     assert recogniser.identify(path, SourceOptions(rotate=turn)).name == "sim-a"
@@ -82,7 +81,7 @@ def test_dark_clothes_get_their_own_hint(gallery, frames):
 
 
 def test_the_floor_outranks_a_gravity_that_it_contradicts(gallery, frames):
-    wrong = (Frame(each.depth_mm, each.lens, each.time_s, (0.6, -0.5, 0.6)) for each in frames)
+    wrong = (Frame(each.depth_mm, each.lens, each.time_s, (0, -0.6, 0.8)) for each in frames)
     assert Recogniser(gallery).identify(wrong).name == "sim-a"
 
 

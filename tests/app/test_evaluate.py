@@ -27,7 +27,8 @@ def test_evaluate_scores_a_manifest_and_writes_a_report(cli, manifest, tmp_path,
     assert first["strangers_named"] == first["misnamed"] == 0 and -1 <= first["kendall_tau"] <= 1
     assert json.loads((out / "results.json").read_text())["curves"]["cmc"] == [1, 1, 1]
     page = (out / "report.html").read_text()
-    assert "&lt;b&gt;Bo" in page and "<b>" not in page and page.count("data:image/png") == 9
+    assert "&lt;b&gt;Bo" in page and "<b>" not in page and "Failures: none" in page
+    assert "4 of their 4 probes were named" in page and "The threshold" in page
     with (out / "scores.csv").open(encoding="utf-8-sig") as file:
         assert next(csv.reader(file))[4:] == ["'=1+1", "<b>Bo</b>", "Cy"]
 
@@ -41,6 +42,10 @@ def test_a_probe_with_nobody_in_it_counts_as_a_miss(cli, manifest, tmp_path, tru
         file.write(f"{VISIT},Cy,probe,{truth[0]['end_s'] + 0.1},{truth[0]['end_s'] + 0.4}\n")
     [result] = cli("evaluate", manifest, "--out", tmp_path / "out", "--frames", "middle", "--json").lines
     assert result["rank_1"] == pytest.approx(4 / 5)
+    assert (
+        "6.3 s to 6.6 s</td><td>Cy</td><td>not named</td><td>nobody is in view"
+        in (tmp_path / "out" / "report.html").read_text()
+    )
 
 
 def test_a_bad_source_stops_the_evaluation(cli, manifest, tmp_path):

@@ -132,7 +132,7 @@ def test_oversized_malformed_stale_and_foreign_messages_are_dropped(hub, connect
     assert door.poll(30_000)
     hub.popen.terminate()
     assert hub.finish() == 0
-    assert hub.lines[-1].items() >= {"frames": 1, "malformed": 7, "dropped": 1}.items()
+    assert [hub.lines[-1][each] for each in ("frames", "malformed", "dropped")] == [1, 7, 1]
 
 
 def test_a_key_is_private_and_never_replaced(cli, tmp_path):

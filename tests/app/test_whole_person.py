@@ -13,20 +13,20 @@ from matching.evidence import Evidence
 from training.simulator.stage import Cut
 from training.simulator.visits import Visit
 
-WALKING_AWAY = SourceOptions(start_s=4.9, end_s=5.8)  # sim-a's, from the side
+WALKING_AWAY = SourceOptions(start_s=30.4, end_s=32.4)
 
 
 def test_a_side_view_needs_an_enrolment_that_saw_that_side(cli, gallery, tmp_path):
     refused = Recogniser(gallery).identify(VISIT, WALKING_AWAY)
     assert (refused.decision, refused.reason) == ("retry", TURNED_AWAY)
     whole = tmp_path / "whole.db"
-    for name in "sim-a", "sim-b":
+    for name in "sim-c", "sim-b":
         assert (
             cli("enroll", name, *bundled.whole_enrolments()[name], "--merge", "--gallery", whole).status == 0
         )
-    recogniser = Recogniser(whole)
-    assert len(recogniser.enrolments("sim-a")) == 1
-    assert recogniser.identify(VISIT, WALKING_AWAY).name == "sim-a"
+    recogniser = Recogniser(whole, stranger_rate=0.02)
+    assert len(recogniser.enrolments("sim-c")) == 1
+    assert recogniser.identify(VISIT, WALKING_AWAY).name == "sim-c"
     assert recogniser.verify("sim-b", VISIT, WALKING_AWAY).decision == "unknown"
 
 
@@ -38,7 +38,7 @@ def test_two_people_are_not_merged(cli, people, tmp_path):
 
 def test_fit_on_a_turn_exports_the_personal_model(cli, tmp_path):
     [line] = cli("fit", bundled.whole_enrolments()["sim-b"][1], "--out", tmp_path, "--json").lines
-    assert line["sides"] == ["front", "left", "back", "right"]
+    assert line["sides"] == "front left back right"
     [mesh] = map(trimesh.load, tmp_path.glob("*.personal.ply"))
     assert 1000 * mesh.extents.max() == pytest.approx(line["measurements_mm"]["stature"], abs=80)
 

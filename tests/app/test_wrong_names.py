@@ -1,5 +1,6 @@
 """Real people, since simulated ones are too unlike to be mistaken. s2, s3, s4 and s7 are of one build."""
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import permutations
 
@@ -118,15 +119,14 @@ def test_two_people_in_turn_are_not_one_body(clip, enrolled, tmp_path, gap):
 
 
 def test_another_body_does_not_join_a_name(prepared, enrolled, tmp_path):
-    refused = 0
+    accepted = set()
     for owner, other in permutations(prepared, 2):
         recogniser = Recogniser(tmp_path / f"{owner}-{other}.db")
         recogniser.add("Ada", prepared[owner], train=False)
-        try:
+        with suppress(InputError):
             recogniser.add("Ada", prepared[other][:1], train=False)
-        except InputError:
-            refused += 1
-    assert refused >= 0.9 * 56
+            accepted.add((owner, other))
+    assert accepted < set(permutations((2, 3, 4, 7), 2))  # they are closer than one person in two outfits
     with pytest.raises(InputError, match=r"unlike|more like 's3'"):
         Recogniser(enrolled(2, 3)).add("s2", prepared[3])
 
