@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from bodyprint import Recogniser
-from training.paths import DATA
+from training.paths import BUILD, DATA
 
 
 def main() -> None:
@@ -18,23 +18,20 @@ def main() -> None:
     people = {
         each.name: sorted(each.glob("view*/depth.png")) for each in sorted((DATA / "azure-people").iterdir())
     }
-    for first in (0, 1):
-        counts = Counter[str]()
-        for stranger in (None, *people):
-            with TemporaryDirectory() as folder:
-                recogniser = Recogniser(f"{folder}/gallery.db")
-                for name in people.keys() - {stranger}:
-                    recogniser.enroll(name, *people[name][first::2], merge=True)
-                for name in [stranger] if stranger else people:
-                    for view in people[name][1 - first :: 2]:
-                        found = recogniser.identify(view)
-                        outcome = (
-                            "named" if found.name == name else "misnamed" if found.name else found.reason
-                        )
-                        counts[f"{'as a stranger' if stranger else 'enrolled'}: {outcome}"] += 1
-        print(f"views {first}, {first + 2}, {first + 4} and {first + 6} enrol: {dict(counts)}")
+    counts = Counter[str]()
+    for stranger in (None, *people):
+        with TemporaryDirectory() as folder:
+            recogniser = Recogniser(f"{folder}/gallery.db")
+            for name in sorted(people.keys() - {stranger}):
+                recogniser.enroll(name, *people[name][::2], merge=True)
+            for name in [stranger] if stranger else people:
+                for found in map(recogniser.identify, people[name][1::2]):
+                    outcome = "named" if found.name == name else "misnamed" if found.name else found.reason
+                    counts[f"{'as a stranger' if stranger else 'enrolled'}: {outcome}"] += 1
+                    counts["rank-1"] += found.candidates[0].name == name
+    print(dict(counts))
     for name, views in people.items():
-        statures = [Recogniser().fit(view).measurements_mm["stature"] for view in views]
+        statures = [Recogniser(BUILD / "unused.db").fit(view).measurements_mm["stature"] for view in views]
         print(f"{name}: stature {np.mean(statures):.0f} mm, SD {np.std(statures, ddof=1):.0f} mm")
 
 

@@ -19,12 +19,12 @@ from matching.gallery.index import GalleryIndex
 from matching.gallery.records import DRESSED_SCAN, Enrolment, View
 from matching.metric.scoring import load_metric
 from matching.sighting import Sighting
-from matching.verdict import NOBODY
+from matching.verdict import MOST_POSE_PENALTY, NOBODY
 
 _PASSING_FRAMES = 30
 _OWN_BODY_RATE = 0.01  # lenient, because a new outfit must get in
 _SURE_RATE, _RIVAL_LEAD = 1e-5, 1.0  # one who is surely the name's may have a second name
-_ONE_VISIT_RATE = 0.1  # lenient too, because two sides have little in common
+_ONE_VISIT_RATE = 0.3  # lenient too, because two sides have little in common
 _LEAST_QUALITY = 0.5
 _FORCE = "If it is them, add --force."
 
@@ -100,11 +100,15 @@ def pooled_enrolment(evidence: Evidence) -> Enrolment:
 
 
 def merged_evidence(parts: Sequence[Evidence], force: bool = False) -> Evidence:
-    """Of several sources that show one person in one outfit. Each must be like one of the others."""
-    metric, usable = (
+    """Of several sources that show one person in one outfit.
+
+    Each must be like one of the others, unless its pose is too bent to tell.
+    """
+    metric, estimates = (
         load_metric(),
         {at: each.estimate() for at, each in enumerate(parts) if each.usable_frames},
     )
+    usable = {at: each for at, each in estimates.items() if each.pose_penalty <= MOST_POSE_PENALTY}
     templates = np.array([each.template for each in usable.values()])
     if len(usable) > 1 and not force:
         scores = np.array([metric.scores(each, templates) for each in usable.values()])

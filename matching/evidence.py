@@ -121,7 +121,8 @@ class Pool:
 
     @property
     def is_facing(self) -> bool:
-        return self.frames(FACING) >= min(_FACING_FRAMES, max(1, self.frames() / 2))
+        """A stray frame does not make it so, unless every side has as few."""
+        return self.frames(FACING) >= min(_FACING_FRAMES, max(1, self.frames() / max(2, len(self._sides))))
 
     def add(self, fit: BodyFit) -> None:
         if fit not in _sums:

@@ -11,7 +11,7 @@ from matching.gallery.index import GalleryIndex
 
 NOBODY = "nobody is in view"
 MORE_LIKE_ANOTHER = "the body is more like another enrolled person's"
-_MOST_POSE_PENALTY = 1.3  # such as a squat, in which even the enrolled seldom match
+MOST_POSE_PENALTY = 1.3  # such as a squat, in which even the enrolled seldom match
 LEAD = math.log(100)  # how much likelier than the runner-up a person must be
 _LEAD_OVER_CLAIM = math.log(10)
 _SURE_SHARE = 0.1  # of the stranger rate, at which a claim needs no look at the rivals
@@ -74,7 +74,7 @@ def judge(
         gallery_index.has_seen(estimate, each.name) for each in candidates[: 1 + (best.score < threshold)]
     ):
         return Decision("retry", None, TURNED_AWAY, best.score, shown, threshold)
-    if best.score < threshold and estimate.pose_penalty > _MOST_POSE_PENALTY:
+    if best.score < threshold and estimate.pose_penalty > MOST_POSE_PENALTY:
         return Decision("retry", None, POOR_FIT, best.score, shown, threshold)
     if not best.score >= threshold:  # written so that NaN names nobody
         return Decision("unknown", None, "the body is not alike enough", best.score, shown, threshold)

@@ -53,3 +53,14 @@ def test_the_guide_asks_for_what_is_missing_and_ends(day_of, turns):
         asked[guide.step] = None
     assert list(asked)[:3] == [coverage.STAND, coverage.TURN, coverage.STEP if turns else None]
     assert ("back" in guide.summary().partition("missing")[0]) == turns
+
+
+def test_four_real_views_enrol_and_those_between_find_their_own_person(shared_data, tmp_path):
+    recogniser = Recogniser(tmp_path / "gallery.db")
+    people = {
+        name: sorted(shared_data.glob(f"azure-people/{name}/*/depth.png")) for name in ("person2", "person3")
+    }
+    for name, views in people.items():
+        recogniser.enroll(name, *views[::2], merge=True)
+    for name, views in people.items():
+        assert [recogniser.identify(each).candidates[0].name for each in views[1::2]] == [name] * 4

@@ -26,7 +26,10 @@ from training.simulator.outfits import Person, dress
 from training.simulator.sensors import AZURE_BINNED
 from training.simulator.visits import Day
 
-SETTINGS = '[sensor]\ndepth_mode = "NFOV_2X2BINNED"\n[login]\nstep_back_s = 3\nspeech = []\n'
+# By default, a simulated owner is refused too often for tests of everything else.
+SETTINGS = (
+    '[sensor]\ndepth_mode = "NFOV_2X2BINNED"\n[login]\nstranger_rate = 0.01\nstep_back_s = 3\nspeech = []\n'
+)
 
 
 @pytest.fixture(scope="session")

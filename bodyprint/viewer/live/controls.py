@@ -81,7 +81,7 @@ class Enrolling:
         if self._viewer.volunteer:
             return f"Enrolling {self._viewer.volunteer.name}."
         if candidate is None:
-            return "Nobody stands alone in the marked zone."
+            return "Nobody is alone in the zone."
         shown = candidate.caption if candidate.state.state in ("named", "unknown") else "not named"
         return f"{'Chosen' if self._viewer.chosen else 'In view'}: person {candidate.state.track}, {shown}."
 
