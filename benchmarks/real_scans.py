@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.utd_mhad import FOLDER as UTD_FOLDER
 from bodyprint.defaults import STRANGER_RATE
-from capture.arrays import F32, F64
+from capture.arrays import F64
 from capture.lens import Lens
 from capture.scan import Points
 from capture.scans import RawScan, cleaned
@@ -34,6 +34,7 @@ from matching.decision import Decision
 from matching.enrolment import gallery_rows
 from matching.evidence import Estimate, Evidence
 from matching.gallery.index import GalleryIndex
+from matching.gallery.records import Enrolment
 from matching.metric.scoring import load_metric
 from matching.scans import scan_enrolment
 from training.simulator import sensors
@@ -220,17 +221,14 @@ def depth_view(case: Case, lens: Lens, fitter: Fitter, rng: np.random.Generator)
 def report_recognition(cases: list[Case]) -> None:
     fitter, rng = Fitter(), np.random.default_rng([SEED, 1])
     evidence = {case: Evidence(synthetic_views(case.fit, fitter)) for case in cases}
-    templates = {
-        case: [row.template for row in gallery_rows(scan_enrolment(case.fit, evidence[case]))]
-        for case in cases
-    }
+    enrolments = {case: gallery_rows(scan_enrolment(case.fit, evidence[case])) for case in cases}
     meshes = [case for case in cases if case.kind == "iso"]
     probes = {
         name: [(case, depth_view(case, lens, fitter, rng)) for case in meshes for _ in range(3)]
         for name, lens in (("Azure Kinect", sensors.AZURE_UNBINNED), ("first Kinect", sensors.KINECT_V1_HALF))
     }
     probes["Azure Kinect, A-pose"] = [probe for probe in probes["Azure Kinect"] if probe[0].pose == 0]
-    probes["another scan"] = [(case, evidence[case].estimate()) for case in cases]
+    probes["another scan"] = [(case, evidence[case].probe()) for case in cases]
     print(
         "Both people enrolled from one scan each, in every pose and kind in turn; probes in the other poses:"
     )
@@ -238,7 +236,7 @@ def report_recognition(cases: list[Case]) -> None:
         tally = Counter[str]()
         for kind, pose in {(case.kind, case.pose) for case in cases}:
             enrolled = {
-                str(case.person): templates[case] for case in cases if (case.kind, case.pose) == (kind, pose)
+                str(case.person): enrolments[case] for case in cases if (case.kind, case.pose) == (kind, pose)
             }
             for case, estimate in estimates:
                 if case.pose != pose:
@@ -246,13 +244,15 @@ def report_recognition(cases: list[Case]) -> None:
         print(f"  {name}: {shares(tally)}")
 
 
-def outcomes(enrolled: dict[str, list[F32]], person: str, estimate: Estimate | None) -> list[str]:
+def outcomes(enrolled: dict[str, tuple[Enrolment, ...]], person: str, estimate: Estimate | None) -> list[str]:
     """What becomes of a probe, and of it as a stranger, with its own person taken out of the gallery."""
 
     def decide(names: list[str], rate: float = STRANGER_RATE) -> Decision:
-        rows = [(name, template) for name in names for template in enrolled[name]]
         gallery_index = GalleryIndex(
-            [name for name, _ in rows], np.array([row for _, row in rows]), load_metric()
+            [name for name in names for _ in enrolled[name]],
+            np.array([each.template for name in names for each in enrolled[name]]),
+            load_metric(),
+            lambda name: [each.personal_model for each in enrolled[name]],
         )
         return verdict.identify(gallery_index, estimate, rate, 1)
 

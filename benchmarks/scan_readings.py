@@ -1,7 +1,7 @@
 """What the whole scan pipeline makes of simulated people, cached for the benchmarks of searching."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -15,6 +15,7 @@ from fitting.scans.fit import fit_scan
 from fitting.scans.synthetic_views import synthetic_views
 from matching.enrolment import gallery_rows
 from matching.evidence import Estimate, Evidence
+from matching.gallery.records import Enrolment
 from matching.scans import scan_enrolment
 from training.population import population
 from training.scan_sets import cached
@@ -29,12 +30,12 @@ type Scanner = Callable[[PlacedBody, np.random.Generator], RawScan]
 
 @dataclass(frozen=True, eq=False)
 class ScanReading:
-    """`spectrum` has the Laplacian's eigenvalues at true size. A scan with a hint has no `templates`."""
+    """`spectrum` has the Laplacian's eigenvalues at true size. A scan with a hint has no `enrolments`."""
 
     shape: F64
     spectrum: F64
     estimate: Estimate
-    templates: list[F32]
+    enrolments: tuple[Enrolment, ...]
     error_mm: float  # of the body part that the fit placed worst
 
 
@@ -65,19 +66,19 @@ def _scan(person: Person, pose: F64, scan: Scanner, rng: np.random.Generator) ->
 
 
 @cached  # type: ignore[untyped-decorator]
-def _read(raw: RawScan, truth: F32, model_id: str) -> tuple[F64, F64, Estimate, list[F32], float]:
+def _read(raw: RawScan, truth: F32, model_id: str) -> tuple[F64, F64, Estimate, tuple[Enrolment, ...], float]:
     fit = fit_scan(cleaned(raw))
     evidence = Evidence(synthetic_views(fit, _fitter()))
     try:
-        templates = [row.template for row in gallery_rows(scan_enrolment(fit, evidence))]
+        enrolments = tuple(replace(row, views=()) for row in gallery_rows(scan_enrolment(fit, evidence)))
     except InputError:
-        templates = []
+        enrolments = ()
     estimate = evidence.estimate()
     return (
         fit.shape,
         fit.heat.eigenvalues / fit.scan.areas.sum(),
         estimate,
-        templates,
+        enrolments,
         worst_part_mm(fit.vertices, truth),
     )
 

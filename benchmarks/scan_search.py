@@ -51,9 +51,9 @@ def coefficients(readings: list[ScanReading]) -> F64:
 
 def identify_scores(readings: list[ScanReading]) -> F64:
     """All against all, as `identify` ranks a gallery that was enrolled from scans."""
-    names = [str(index) for index, each in enumerate(readings) for _ in each.templates]
+    names = [str(index) for index, each in enumerate(readings) for _ in each.enrolments]
     gallery_index = GalleryIndex(
-        names, np.array([row for each in readings for row in each.templates]), load_metric()
+        names, np.array([row.template for each in readings for row in each.enrolments]), load_metric()
     )
     scores = np.full((len(readings),) * 2, -np.inf)
     for row, each in zip(scores, readings, strict=True):
@@ -159,14 +159,14 @@ def before_the_sensor(people: list[Person], readings: list[ScanReading]) -> None
     tallies = {"undressed": Counter[str](), "in clothes": Counter[str]()}
     for index, person in enumerate(people):
         first = index - index % _GALLERY
-        enrolled = {str(at): readings[at].templates for at in range(first, first + _GALLERY)}
+        enrolled = {str(at): readings[at].enrolments for at in range(first, first + _GALLERY)}
         day = Day.draw(person, sensors.AZURE_BINNED, rng, held_out=True)
         for tally, outfit in zip(
             tallies.values(), (scanner.undressed(person, rng, hair=False), day.outfit), strict=True
         ):
             clouds = Visit.standing(replace(day, outfit=outfit), rng).clouds(range(0, 60, 20), Cut(), rng)
             evidence = Evidence(filter(None, map(fitter.fit, clouds)))
-            tally.update(outcomes(enrolled, str(index), evidence.estimate() if evidence.last_fit else None))
+            tally.update(outcomes(enrolled, str(index), evidence.probe() if evidence.last_fit else None))
     print(f"Three depth frames of people who were scanned undressed, in galleries of {_GALLERY}")
     for name, tally in tallies.items():
         print(f"  {name}: {shares(tally)}")

@@ -43,6 +43,7 @@ class BodyFit:
     residual_mm: float
     quality: float
     hint: str | None
+    swelling: float = 0.0  # how far the sensor moved the outline outwards
 
     @property
     def coefficients(self) -> F32:

@@ -1,5 +1,6 @@
 """Whether a solution is a person, how good it is, and what the person could do to be seen better."""
 
+import cv2
 import numpy as np
 
 from capture.cloud import BodyCloud
@@ -25,6 +26,7 @@ _STATURE = (1.3, 2.17)  # with shoes and hair
 _FARTHEST = 4.6
 _MOST_TURNED = np.radians(65)
 _MOST_CLUTTER, _MOST_DARK = 0.15, 0.15
+_WIDER_THAN_AN_EDGE = np.ones((3, 3), np.uint8)  # cells; sensors also read nothing along an outline
 _LEAST_QUALITY = 0.35
 
 
@@ -84,7 +86,8 @@ def hint(cloud: BodyCloud, view: View, problem: Problem, solution: Solution) -> 
         return hints.FEET_HIDDEN
     if not in_image[_CROWN]:
         return hints.HEAD_HIDDEN
-    if np.count_nonzero(view.guessed) > _MOST_DARK * np.count_nonzero(view.filled):
+    dark = cv2.morphologyEx(view.guessed.view(np.uint8), cv2.MORPH_OPEN, _WIDER_THAN_AN_EDGE)
+    if np.count_nonzero(dark) > _MOST_DARK * np.count_nonzero(view.filled):
         return hints.DARK_CLOTHES
     if has_covered_legs(cloud) or problem.guess.errors[_ANKLES].min() > _UNSEEN_ANKLES:
         return hints.PARTLY_HIDDEN

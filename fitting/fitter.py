@@ -16,7 +16,7 @@ from fitting.first_guess.network import Guess, guess
 from fitting.fit import BodyFit
 from fitting.skeleton import ORIENTATION, POSE_SIZE, POSITION
 from fitting.solver.gauss_newton import COEFFICIENT_PART, Problem, Solution, Solver, Stage
-from fitting.solver.jacobian import UNKNOWNS
+from fitting.solver.jacobian import SWELLING, UNKNOWNS
 from fitting.view import View, look_at
 
 ROUGH = (
@@ -209,4 +209,5 @@ def _describe(cloud: BodyCloud, view: View, problem: Problem, solution: Solution
         1000 * solution.residual,
         fit_quality.quality(solution),
         fit_quality.hint(cloud, view, problem, solution),
+        float(unknowns[SWELLING]),
     )

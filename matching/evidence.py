@@ -58,6 +58,7 @@ class Estimate:
     frames: float
     hint: str | None = None  # set if no view was usable
     model: PersonalModel | None = None
+    swelling: float = 0.0  # of the best view
 
     @property
     def coefficients(self) -> F64:
@@ -238,7 +239,8 @@ class Evidence:
 
     def probe(self) -> Estimate:
         """With the personal model, as a gallery is searched."""
-        return replace(self.estimate(), model=self.personal_model())
+        assert self.best_fit
+        return replace(self.estimate(), model=self.personal_model(), swelling=self.best_fit.swelling)
 
     def _keep(self, fit: BodyFit) -> None:
         rivals, most = (

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from capture.errors import InputError
-from fitting.hints import POOR_FIT, TURNED_AWAY
+from fitting.hints import LOST_EDGES, POOR_FIT, TURNED_AWAY
 from matching.decision import Candidate, Decision
 from matching.evidence import Estimate
 from matching.gallery.index import GalleryIndex
@@ -12,6 +12,7 @@ from matching.gallery.index import GalleryIndex
 NOBODY = "nobody is in view"
 MORE_LIKE_ANOTHER = "the body is more like another enrolled person's"
 MOST_POSE_PENALTY = 1.3  # such as a squat, in which even the enrolled seldom match
+_ERODED, _NEAR_MISS_RATE = -0.007, 0.01  # real sensors have eroded an outline by 4 mm at most
 LEAD = math.log(100)  # how much likelier than the runner-up a person must be
 _LEAD_OVER_CLAIM = math.log(10)
 _SURE_SHARE = 0.1  # of the stranger rate, at which a claim needs no look at the rivals
@@ -76,6 +77,11 @@ def judge(
         return Decision("retry", None, TURNED_AWAY, best.score, shown, threshold)
     if best.score < threshold and estimate.pose_penalty > MOST_POSE_PENALTY:
         return Decision("retry", None, POOR_FIT, best.score, shown, threshold)
+    if (
+        estimate.swelling < _ERODED
+        and gallery_index.metric.threshold(_NEAR_MISS_RATE) < best.score < threshold
+    ):
+        return Decision("retry", None, LOST_EDGES, best.score, shown, threshold)
     if not best.score >= threshold:  # written so that NaN names nobody
         return Decision("unknown", None, "the body is not alike enough", best.score, shown, threshold)
     if len(candidates) > 1 and not best.score - candidates[1].score >= LEAD:

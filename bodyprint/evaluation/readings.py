@@ -135,6 +135,10 @@ def _load(path: Path) -> Reading | None:
             return None
         scalars = float(stored["pose_penalty"]), float(stored["frames"]), str(stored["hint"]) or None
         estimate = Estimate(
-            stored["template"], stored["covariance"], *scalars, PersonalModel.from_array(stored["model"])
+            stored["template"],
+            stored["covariance"],
+            *scalars,
+            PersonalModel.from_array(stored["model"]),
+            float(stored["swelling"]),
         )
         return Reading(estimate, *(stored[name] for name in _ARRAYS))

@@ -36,6 +36,7 @@ class _Fit(msgspec.Struct):
     residual_mm: float
     quality: float
     hint: str | None
+    swelling: float
 
 
 _DECODER = msgspec.msgpack.Decoder(_Fit)
@@ -46,7 +47,18 @@ def encode_fit(fit: BodyFit, cloud: bytes) -> bytes:
     pose, shape, outfit = _Array.of(fit.pose), _Array.of(fit.shape), _Array.of(fit.outfit)
     precision, surface_residuals = _Array.of(fit.precision), _Array.of(fit.surface_residuals)
     return pack(
-        _Fit(cloud, pose, shape, outfit, precision, surface_residuals, fit.residual_mm, fit.quality, fit.hint)
+        _Fit(
+            cloud,
+            pose,
+            shape,
+            outfit,
+            precision,
+            surface_residuals,
+            fit.residual_mm,
+            fit.quality,
+            fit.hint,
+            fit.swelling,
+        )
     )
 
 
@@ -63,6 +75,7 @@ def decode_fit(data: bytes) -> BodyFit:
             sent.residual_mm,
             sent.quality,
             sent.hint,
+            sent.swelling,
         )
         fit.check()
     except (msgspec.DecodeError, ValueError, RecursionError, InputError) as error:

@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -12,7 +13,7 @@ from bodyprint import Event, Frame, InputError, Recogniser, SourceOptions
 from capture.frame import DepthFrame
 from capture.sensors import realsense
 from capture.sources import open_source
-from fitting.hints import DARK_CLOTHES
+from fitting.hints import DARK_CLOTHES, LOST_EDGES
 from tests.rigs import splices
 from tests.rigs.software_realsense import SoftwareCamera
 from training.simulator.sensors import STEREO_WIDE
@@ -78,6 +79,16 @@ def test_dark_clothes_get_their_own_hint(gallery, frames):
 
     decision = Recogniser(gallery).identify(given(frames, darkened))
     assert (decision.decision, decision.reason) == ("retry", DARK_CLOTHES)
+
+
+@pytest.mark.parametrize("pixels", [3, 5])
+def test_lost_edges_give_the_name_or_a_hint(gallery, frames, pixels):
+    def eroded(depth):
+        jumps = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((pixels, pixels), np.uint8)) > 300
+        return np.where(jumps, 0, depth)
+
+    decision = Recogniser(gallery).identify(given(frames, eroded))
+    assert decision.name == "sim-a" or decision.reason == LOST_EDGES
 
 
 def test_the_floor_outranks_a_gravity_that_it_contradicts(gallery, frames):
