@@ -326,5 +326,21 @@ def test_the_screen_locks_only_after_standing_verifying_sitting_and_leaving(offi
                 ("left", ADA),
             ]
             wait_until(locked.exists)
+            locked.unlink()
+            office.stop()  # and it locks when nothing can tell any more
+            wait_until(locked.exists)
         finally:
             locker.kill()
+
+
+def test_another_sensor_is_taken_only_when_the_config_names_it(office):
+    office.stop()
+    office.kinect.serial = "000999"
+    office.start()
+    assert office.run("login", "status").status == 3
+    office.stop()
+    office.layout.config.write_text(
+        office.layout.config.read_text().replace("[sensor]", '[sensor]\nserial = "000999"')
+    )
+    office.start()
+    assert "kinect:000999" in office.run("login", "status").out

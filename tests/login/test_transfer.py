@@ -171,3 +171,23 @@ def test_a_full_disk_loses_nothing_in_the_login_gallery(tmp_path, disk_full_at, 
     with disk_full_at(int(share * store.files[0].stat().st_size)), pytest.raises(InputError, match="disk"):
         store.do(action, "ada", 2)
     assert store.contents() == {"ada": [1]} and is_sound(store.files[0])
+
+
+def test_an_import_can_replace_a_wrong_enrolment(command, gallery, export, secret):
+    before = gallery.records()
+    gallery.add("Bo", [enrolment(4)])
+    assert (
+        command("gallery", "import", export, "Bo", "--replace", "--gallery", gallery.path, *secret).status
+        == 0
+    )
+    assert gallery.records() == before
+
+
+def test_one_person_over_the_outfit_limit_spoils_nobody_elses_import(office, secret, tmp_path):
+    assert office.run("gallery", "export", tmp_path / "all", "--login", *secret).status == 0
+    stored = office.service.authenticator.gallery
+    others = tuple(Record.of(enrolment(number), "2027-01-01T00:00:00+00:00") for number in range(12))
+    stored.change({ADA: lambda old: replace(old, outfits=others)})
+    stored.remove(BO)
+    bo, ada = office.run("gallery", "import", tmp_path / "all", "--login", "--force", "--json", *secret).lines
+    assert bo["added"] == 1 and "over 12 outfits" in ada["skipped"]

@@ -3,6 +3,7 @@
 import dataclasses
 import shutil
 import tempfile
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
@@ -277,3 +278,26 @@ def test_losing_the_sensor_ends_an_enrolment_with_that_reason(scenes, tmp_path):
     viewer.start_enrolling("Ada")
     viewer.step(2)
     assert viewer.volunteer is None and "sensor was lost" in viewer.feedback.text
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:400_000], lambda data: data[:400_000] + bytes(9999) + data[409_999:]]
+)
+def test_a_damaged_recording_plays_its_good_frames_and_says_so(people, gallery, tmp_path, damage):
+    (path := tmp_path / "damaged.mcap").write_bytes(damage(people["sim-a"].read_bytes()))
+    reports = []
+    with suppress(InputError), Supervisor(Job(str(path), gallery=str(gallery), scenes=True)) as supervisor:
+        reports.extend(supervisor.news())
+    assert sum(bool(each.scene) for each in reports) >= 9 and reports[-1].stamp.damage
+
+
+def test_a_body_without_its_head_gets_its_hint_and_no_height(shared_data, gallery, tmp_path):
+    job = Job(str(shared_data / "rooms" / "cut-off"), gallery=str(gallery), scenes=True)
+    with Supervisor(job) as supervisor:
+        scenes = [report.scene for report in supervisor.news() if report.scene]
+    viewer = replaying(scenes, gallery, tmp_path)
+    viewer.step(0.1)
+    captions = at(viewer, len(scenes) - 1)
+    assert captions and "looking…" not in captions
+    assert not any(body.is_measurable for body in viewer.display_frame().bodies)
+    viewer.close()
