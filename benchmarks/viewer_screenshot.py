@@ -13,7 +13,7 @@ from PIL import Image
 
 from tests.rigs.viewer_driver import browser_page, scrub, viewing
 
-_FRAME = 362
+_FRAME = 360
 _SETTLE_MS = 3000
 
 

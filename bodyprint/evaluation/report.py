@@ -94,8 +94,7 @@ def _verdict(trials: Trials, outcomes: list[str]) -> str:
     own = counts[_NAMED] + counts[_MISSED] + counts[_MISNAMED]
     return (
         f"With {len(trials.people)} enrolled, {counts[_NAMED]} of their {own} probes were named, "
-        f"{counts[_MISSED]} were "
-        f"not and {counts[_MISNAMED]} got another's name; "
+        f"{counts[_MISSED]} got no name and {counts[_MISNAMED]} got another's; "
         f"{sum(bool(each.name) for each in tried)} of {len(tried)} "
         "strangers were named."
     )
