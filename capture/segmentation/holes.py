@@ -31,11 +31,22 @@ def fill_holes(z: Image, grid: Grid) -> Image | None:
             continue
         depth = float(np.median(around[around < around[int(_NEAR_SHARE * len(around))] + _SAME_BODY_M]))
         area = cells * (depth * grid.pitch[top, left]) ** 2
-        if _AREA_M2[0] < area < _AREA_M2[1] and around[len(around) * 3 // 4] > depth + _BEHIND_M:
+        is_outlined = around[len(around) * 3 // 4] > depth + _BEHIND_M
+        if _AREA_M2[0] < area < _AREA_M2[1] and is_outlined and not _is_gap(inside, z[window], depth):
             beside_background = cv2.dilate((z[window] > depth + _BEHIND_M).view(np.uint8), _RIM)
             fills = np.zeros_like(z) if fills is None else fills
             fills[window][(inside > 0) & (beside_background == 0)] = depth
     return fills
+
+
+def _is_gap(inside: np.ndarray, z: Image, depth: float) -> bool:
+    """Whether it is a dark thing seen between two bodies. A part of one has the rest above or below it."""
+
+    def near_share(shift: int, axis: int) -> float:
+        beyond = z[(np.roll(inside, shift, axis) > inside) & (z > 0)]
+        return np.count_nonzero(beyond < depth + _SAME_BODY_M) / max(1, len(beyond))
+
+    return min(near_share(-2, 1), near_share(2, 1)) > 0.5 > max(near_share(-2, 0), near_share(2, 0))
 
 
 def mark_ragged_crown(depth_mm: np.ndarray, hidden: np.ndarray, focal: float) -> None:

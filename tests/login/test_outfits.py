@@ -18,10 +18,12 @@ def test_a_second_person_needs_force_and_can_be_erased_alone(enforced):
     enforced.stage("stranger")
     assert enforced.run("login", "enroll", ADA, "--force").status == 0
     [wrong] = ids(enforced, ADA) - own
+    enforced.stage("stranger")
+    assert enforced.pam(ADA).passed
     assert enforced.run("login", "remove", BO, "--enrolment", wrong).status == 2
     assert enforced.run("login", "remove", ADA, "--enrolment", wrong).status == 0
     for who, passes in ("stranger", False), ("ada", True):
-        enforced.stage(who, seed=1)
+        enforced.stage(who)  # as enrolled, so that only the erasure decides
         assert enforced.pam(ADA).passed == passes
 
     assert enforced.run("login", "remove", ADA, "--enrolment", own.pop()).status == 0
