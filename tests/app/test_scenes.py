@@ -29,7 +29,7 @@ def matcher(tmp_path, day_of):
     for cloud in Visit.standing(day_of(0), rng).clouds(range(0, 60, 6), Cut(), rng):
         evidence.add(fitter.track(cloud))
     gallery.add("known", [make_enrolment(evidence)])
-    return Matcher(gallery, 0.001)
+    return Matcher(gallery, 0.01)  # these scenes are about keeping a name, so it must be given in time
 
 
 def play(matcher, cast, furniture, rng):

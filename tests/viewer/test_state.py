@@ -1,6 +1,7 @@
 """What the page does, on scenes from a real run of the pipeline."""
 
 import dataclasses
+import math
 import shutil
 import tempfile
 from contextlib import suppress
@@ -301,3 +302,16 @@ def test_a_body_without_its_head_gets_its_hint_and_no_height(shared_data, galler
     assert captions and "looking…" not in captions
     assert not any(body.is_measurable for body in viewer.display_frame().bodies)
     viewer.close()
+
+
+def test_the_personal_model_stands_beside_a_volunteer_only_while_they_enrol(viewer, served):
+    page = Page(served[0], viewer)
+    model = served[0].scene._handle_from_node_name["/model"]
+    at(viewer, STRANGER)
+    viewer.start_enrolling("Ada")
+    viewer.step(0.1), page.draw()
+    across, _, ahead = viewer.display_frame().bodies[0].fit.pose[:3]
+    assert model.visible and math.dist(model.position[:2], (across, ahead)) < 1
+    assert len({tuple(each) for each in model.colors}) == 2, "the front is seen, and the back is not"
+    viewer.stop_enrolling(), page.draw()
+    assert not model.visible

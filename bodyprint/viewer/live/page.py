@@ -23,7 +23,7 @@ class Page:
     def __init__(self, server: Server, viewer: ViewerState) -> None:
         self._server, self._viewer, gui = server, viewer, server.gui
         self._room = RoomView(server, viewer.settings.zone)
-        self._model = ModelView(server, viewer.settings.zone)
+        self._model = ModelView(server)
         self._header, self._prompts, self._charts, self._measurements, self._timeline, self._clock = (
             gui.add_html("") for _ in range(6)
         )

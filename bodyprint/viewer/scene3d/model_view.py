@@ -8,24 +8,20 @@ from viser.transforms import SO3
 
 from bodyprint.viewer.graphics.palette import LINE, OF_STATE
 from bodyprint.viewer.scene3d.nodes import add_points
-from capture.zone import Zone
 from fitting.body.kinematics import pose_joints, skin
 from fitting.body.model import load_model
 from fitting.first_guess.format import KEYPOINTS
-from fitting.skeleton import STANDING
+from fitting.skeleton import POSITION, STANDING
 from matching.evidence import Evidence
 
 _TURN_RADIANS_A_S = 1.2
-_SCALE, _BESIDE_M = 0.62, 0.22
+_SCALE, _BESIDE_M = 0.7, 0.75
 
 
 class ModelView:
-    def __init__(self, server: viser.ViserServer, zone: Zone) -> None:
+    def __init__(self, server: viser.ViserServer) -> None:
         self._points = add_points(server.scene, "/model", np.zeros((1, 3), np.float32), LINE, 0.016)
-        self._points.visible, self._points.position = (
-            False,
-            (zone.right_m + _BESIDE_M, zone.near_m + 0.6, 0.3),
-        )
+        self._points.visible = False
 
     def draw(self, evidence: Evidence | None, is_enrolling: bool) -> None:
         """Without `evidence`, it only turns."""
@@ -34,7 +30,9 @@ class ModelView:
         )
         if self._points.visible:
             self._points.wxyz = SO3.from_z_radians(_TURN_RADIANS_A_S * time.monotonic()).wxyz
-        if evidence and evidence.usable_frames:
+        if evidence and evidence.views:
+            across, _, ahead = evidence.views[0].pose[POSITION]
+            self._points.position = (across + _BESIDE_M, ahead, 0.35)
             own, surface, skin_points = (
                 evidence.personal_model(),
                 load_model().surface,
