@@ -52,17 +52,17 @@ def each_entry(recogniser: Recogniser, size: str, source: Path, options: SourceO
     show("remove", lambda: recogniser.remove("again"))
 
 
-def add_crowd(gallery: Gallery, like: Enrolment) -> None:
+def add_crowd(gallery: Gallery, like: Enrolment, count: int = CROWD) -> None:
     """Random people, spread as simulated ones are. Their stored clouds are left empty, to spare 30 GB."""
-    rng, templates = np.random.default_rng(0), np.tile(like.template, (CROWD, 1))
-    templates[:, :COEFFICIENTS] = rng.normal(size=(CROWD, COEFFICIENTS))
+    rng, templates = np.random.default_rng(0), np.tile(like.template, (count, 1))
+    templates[:, :COEFFICIENTS] = rng.normal(size=(count, COEFFICIENTS))
     templates[:, VALUES] += embedding_shift(templates[:, :COEFFICIENTS] - like.template[:COEFFICIENTS])
     people = {}
     for number, template in enumerate(templates):
         views = [
             View(b"", view.coefficients + (template - like.template)[:COEFFICIENTS])
             for view in like.views
-            if number >= CROWD - _WITH_VIEWS
+            if number >= count - _WITH_VIEWS
         ]
         people[f"person {number}"] = [Record.of(Enrolment(template, tuple(views), like.model_id), "")]
     gallery.restore(people)

@@ -28,7 +28,8 @@ _PEOPLE = 16
 
 def fits_of(frames: Iterable[DepthFrame]) -> list[BodyFit]:
     pipeline = Pipeline()
-    return [max(fits, key=lambda fit: fit.quality) for each in frames if (fits := pipeline.step(each).fits)]
+    found = (pipeline.step(each, thorough=True).fits for each in frames)
+    return [max(fits, key=lambda fit: fit.quality) for fits in found if fits]
 
 
 def describe(title: str, fits: list[BodyFit], is_one_person: bool = False) -> None:

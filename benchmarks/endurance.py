@@ -20,12 +20,21 @@ from typing import Any
 
 import psutil
 
-from benchmarks.workload import Environment, bodyprint, enrol_everybody, fake_sensor, recordings, start
+from benchmarks.workload import (
+    Environment,
+    bodyprint,
+    enrol_everybody,
+    fake_sensor,
+    real_recordings,
+    recordings,
+    start,
+)
 from capture.sources import open_source
 from capture.sources.base import LOOP_GAP_S
 
 _STAGES = ("capture", "fitter", "matcher")
 _PATIENCE_S = 60
+_LIVE = "{fps} fps live, {dropped} dropped, 95% within {latency_ms_p95} ms"
 
 
 class Run:
@@ -75,7 +84,16 @@ def live(folder: Path, gallery: Path) -> None:
     with running("--gallery", gallery, environment=fake_sensor(folder, recordings() / "visit.mcap")) as run:
         run.next("arrived")
         time.sleep(30)
-        print("live: {fps} fps, {dropped} dropped, 95% within {latency_ms_p95} ms".format(**run.summary()))
+        print("simulated walkers:", _LIVE.format(**run.summary()))
+
+
+def crowded(folder: Path) -> None:
+    gallery = enrol_everybody(folder / "real.db", real := real_recordings())
+    for name in ("one", "five"):
+        with running("--gallery", gallery, environment=fake_sensor(folder, real / f"{name}.mcap")) as run:
+            run.next("arrived")
+            time.sleep(30)
+            print(f"{name} real:", _LIVE.format(**run.summary()))
 
 
 def empty_room(folder: Path, gallery: Path) -> None:
@@ -83,7 +101,7 @@ def empty_room(folder: Path, gallery: Path) -> None:
     window = "--start", first["end_s"], "--end", second["start_s"] - 0.02
     bodyprint("record", folder / "empty.mcap", recordings() / "visit.mcap", *window)
     with running("--gallery", gallery, environment=fake_sensor(folder, folder / "empty.mcap")) as run:
-        time.sleep(5)
+        time.sleep(15)  # until every process has started
         before, started = run.cpu_s(), time.monotonic()
         time.sleep(15)
         share = (run.cpu_s() - before) / (time.monotonic() - started)
@@ -141,6 +159,7 @@ def main() -> None:
         folder = Path(scratch)
         gallery = enrol_everybody(folder / "gallery.db")
         live(folder, gallery)
+        crowded(folder)
         empty_room(folder, gallery)
         faults(folder, gallery)
         if frames:

@@ -16,7 +16,6 @@ from bodyprint.core.pipeline import Observation, Pipeline
 from bodyprint.core.tracks import Tracks
 from bodyprint.defaults import STRANGER_RATE
 from bodyprint.processes.runtime import use_one_thread
-from capture.cloud import hidden_tracks
 from matching.evidence import pose_penalty
 from matching.gallery.store import Gallery
 from matching.matcher import Matcher
@@ -33,10 +32,16 @@ Named = list[tuple[float, set[str], bool]]
 """For each frame: its time, the names on the bodies in view, and whether it was a good view."""
 
 
-def observe(first: Path, second: Path | None, way: Way | None) -> tuple[list[Observation], float]:
-    """With the time from which the second clip shows. Without one, the gap is halfway through the first."""
+def observe(
+    first: Path, second: Path | None, way: Way | None, settled: bool = False
+) -> tuple[list[Observation], float]:
+    """With the time from which the second clip shows. Without one, the gap is halfway through the first.
+
+    To be `settled`, and so fitted less often, the first is played forwards, backwards and forwards.
+    """
     frames, since_s = splices.clip(first), 0.0
     if second:
+        frames = frames + frames[::-1] + frames if settled else frames
         frames, since_s = splices.handover(frames, splices.clip(second), way or 0)
     elif isinstance(way, int):
         half = len(frames) // 2
@@ -47,22 +52,21 @@ def observe(first: Path, second: Path | None, way: Way | None) -> tuple[list[Obs
 def follow(observations: list[Observation], gallery: Path) -> Named:
     tracks, found = Tracks("", Matcher(Gallery(gallery), STRANGER_RATE)), []
     names: dict[int, str | None] = {}
+    is_good = False
     for seen in observations:
-        events = tracks.update(
-            seen.frame.time_s, seen.fits, seen.running, hidden_tracks(seen.running, seen.clouds)
-        )
+        sample = seen.sample
+        events = tracks.update(seen.frame.time_s, seen.fits, sample.running, sample.hidden, sample.resting)
         events += tracks.decide(seen.fits)
         names |= {event.track: event.name for event in events if event.event in ("identified", "unknown")}
-        is_good = any(fit.hint is None and pose_penalty(fit) <= AT_EASE for fit in seen.fits)
-        found.append(
-            (seen.frame.time_s, {name for c in seen.clouds if (name := names.get(c.track))}, is_good)
-        )
+        if not sample.resting:
+            is_good = any(fit.hint is None and pose_penalty(fit) <= AT_EASE for fit in seen.fits)
+        found.append((seen.frame.time_s, {name for n in sample.shown if (name := names.get(n))}, is_good))
     return found
 
 
 def passed_on_s(name: str, first: Path, second: Path, way: Way, galleries: list[Path]) -> list[float | None]:
     """In each gallery, for how long the newcomer had the name. None if the first person never had it."""
-    observations, since_s = observe(first, second, way)
+    observations, since_s = observe(first, second, way, settled=True)
     results: list[float | None] = []
     for gallery in galleries:
         held = [time_s for time_s, names, _ in follow(observations, gallery) if name in names]
@@ -84,7 +88,9 @@ def back_after_s(name: str, first: Path, second: Path | None, way: Way, gallery:
 
 def keeps_name(name: str, clip: Path, gallery: Path) -> bool | None:
     found = follow(observations := observe(clip, None, None)[0], gallery)
-    held = [name in names for seen, (_, names, _) in zip(observations, found, strict=True) if seen.clouds]
+    held = [
+        name in names for seen, (_, names, _) in zip(observations, found, strict=True) if seen.sample.shown
+    ]
     return all(held[held.index(True) :]) if any(held) else None
 
 

@@ -64,7 +64,7 @@ def play(kind: str, day: Day, other: Outfit, rng: np.random.Generator, stance_s:
     try:
         for index in count(0, _FRAME_STEP):
             time_s = index / FRAME_RATE
-            steps.send(Occupancy.of(pipeline.step(scene.frame(index)), zone))
+            steps.send(Occupancy.of(pipeline.step(scene.frame(index), thorough=True), zone))
     except StopIteration as end:
         estimate: Estimate = end.value.probe()
     except Refused as refusal:

@@ -1,25 +1,22 @@
-"""Times the pipeline, flat out, on a generated 640x576 room: `python -m benchmarks.pipeline_speed`.
+"""Times the pipeline, flat out, at 640x576: `python -m benchmarks.pipeline_speed`.
 
 Frame rates include reading and decoding the file, and exclude starting the processes.
 """
 
 import json
-import socket
 import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.workload import bodyprint, enrol_everybody, recordings, start
+from benchmarks.workload import bodyprint, enrol_everybody, free_address, real_recordings, recordings, start
 
 _REPEATS = 3
 
 
-def supervised(gallery: Path) -> None:
-    for case, name in (("one at a time", "visit.mcap"), ("three at once", "together.mcap")):
-        runs = [
-            bodyprint("run", recordings() / name, "--fast", "--gallery", gallery) for _ in range(_REPEATS)
-        ]
+def supervised(gallery: Path, cases: dict[str, Path]) -> None:
+    for case, path in cases.items():
+        runs = [bodyprint("run", path, "--fast", "--gallery", gallery) for _ in range(_REPEATS)]
         named = [event.get("name") for event in runs[0] if event["event"] == "left"]
         print(f"{case}: median {statistics.median(run[-1]['fps'] for run in runs):.0f} fps, named {named}")
 
@@ -34,8 +31,7 @@ def apart(gallery: Path) -> None:
 def relayed(folder: Path, gallery: Path) -> None:
     """Over loopback, with one key for both ends."""
     key = bodyprint("key", folder / "bodyprint.key")[0]["public_key"]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = free_address()
     (config := folder / "bodyprint.toml").write_text(
         f'[network]\nlisten = "{address}"\nhub = "{address}"\nhub_key = "{key}"\n'
         f'[network.sensors]\ndoor = "{key}"\n'
@@ -54,7 +50,12 @@ def main() -> None:
     print("visitors:", [each["name"] for each in json.loads((recordings() / "visit.json").read_text())])
     with tempfile.TemporaryDirectory() as folder:
         gallery = enrol_everybody(Path(folder) / "gallery.db")
-        supervised(gallery)
+        real, real_gallery = real_recordings(), enrol_everybody(Path(folder) / "real.db", real_recordings())
+        supervised(
+            real_gallery, {"one real person": real / "one.mcap", "five real people": real / "five.mcap"}
+        )
+        supervised(gallery, {"simulated walkers in turn": recordings() / "visit.mcap"})
+        supervised(gallery, {"three simulated at once": recordings() / "together.mcap"})
         apart(gallery)
         relayed(Path(folder), gallery)
 

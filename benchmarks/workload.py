@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ from bodyprint.bundled import enrolment_recordings
 from training.paths import ROOT
 
 _RECORDINGS = ROOT / "build" / "benchmark-recordings"
+_REAL_RECORDINGS = ROOT / "build" / "real-recordings"
 _FAKE_SENSOR = ROOT / "tests" / "rigs" / "fake_sensor"
 type Environment = dict[str, str]
 
@@ -33,10 +35,23 @@ def recordings() -> Path:
     return _RECORDINGS
 
 
-def enrol_everybody(gallery: Path) -> Path:
-    for name, recording in enrolment_recordings(recordings()).items():
+def real_recordings() -> Path:
+    """A folder of `enroll/*.mcap`, `one.mcap` and `five.mcap`, from the real data."""
+    if not (_REAL_RECORDINGS / "five.mcap").exists():
+        print("Setting real people in a room, once ...", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "benchmarks.real_room", _REAL_RECORDINGS], check=True)
+    return _REAL_RECORDINGS
+
+
+def enrol_everybody(gallery: Path, folder: Path | None = None) -> Path:
+    for name, recording in enrolment_recordings(folder or recordings()).items():
         bodyprint("enroll", name, recording, "--gallery", gallery)
     return gallery
+
+
+def free_address() -> str:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return f"127.0.0.1:{free.getsockname()[1]}"
 
 
 def fake_sensor(folder: Path, recording: Path) -> Environment:

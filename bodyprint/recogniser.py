@@ -10,6 +10,7 @@ from pathlib import Path
 from bodyprint.core.description import BodyDescription, describe
 from bodyprint.core.events import Event, Summary
 from bodyprint.core.pipeline import Pipeline
+from bodyprint.core.pipeline import everybody as every_body
 from bodyprint.core.subject import Progress, Subject, find_subject, scan_subject, selection
 from bodyprint.core.warm_up import announce_compilation, warm_up
 from bodyprint.defaults import LIVE_PATIENCE_S, LIVE_SOURCE, STRANGER_RATE, TOP_CANDIDATES
@@ -243,9 +244,9 @@ class Recogniser:
     ) -> Iterator[list[BodyFit]]:
         anybody = False
         with self._open(source, options) as frames:
-            select = selection(self._zone, frames.live)
+            select = every_body if everybody else selection(self._zone, frames.live)
             for count, frame in enumerate(frames, 1):
-                fits = (pipeline.step(frame) if everybody else pipeline.step(frame, select)).fits
+                fits = pipeline.step(frame, select, thorough=True).fits
                 if progress:
                     progress(count, frames.frame_count, None)
                 if len(fits) == 1 or (fits and everybody):

@@ -1,7 +1,6 @@
 """One body in one frame: what capture hands on."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import msgspec
@@ -115,11 +114,6 @@ class BodyCloud:
             stored.frame,
             stored.time_s,
         )
-
-
-def hidden_tracks(running: Iterable[int], clouds: Iterable[BodyCloud]) -> list[int]:
-    """Those of which a frame shows nothing."""
-    return sorted(set(running) - {cloud.track for cloud in clouds})
 
 
 class _Stored(msgspec.Struct, array_like=True):

@@ -1,4 +1,8 @@
-"""Depth frames to tracked bodies. docs/segmentation.md describes the steps."""
+"""Depth frames to tracked bodies. docs/architecture.md describes the steps."""
+
+import copy
+from collections.abc import Callable, Collection
+from functools import partial
 
 from capture.cloud import BodyCloud
 from capture.frame import UPRIGHT, DepthFrame, Vector, level_axes
@@ -10,12 +14,12 @@ from capture.segmentation.foreground import build_foreground
 from capture.segmentation.furniture import FurnitureMemory
 from capture.segmentation.grid import Grid, Image, grid_of
 from capture.segmentation.holes import fill_holes
-from capture.segmentation.idle import Snapshot
 from capture.segmentation.limbs import attach_feet
 from capture.segmentation.tracks import LOST_S, Tracker
 from capture.segmentation.walls import find_walls
 
 _SURVEY_INTERVAL_S = 0.5
+_QUIET_S, _QUIET_SURVEY_DELAY_S = 0.18, 1.5  # frames come so seldom only while little changes
 
 
 class Segmenter:
@@ -26,22 +30,14 @@ class Segmenter:
         self._tracker = Tracker()
         self._lens: Lens | None = None
         self._time_s = 0.0
-        self._last_asked = self.running_tracks(), self._tracker.next_id
-        self._snapshot: Snapshot | None = None
+        self._crops: dict[int, Callable[[], BodyCloud]] = {}  # of the last frame that was segmented
 
-    def step(self, frame: DepthFrame, only_furniture: bool = False) -> list[BodyCloud]:
-        """The bodies in this frame, oldest track first.
-
-        Most frames of an unchanged empty room are skipped. `only_furniture` says that the latest bodies
-        were not people, so that the room counts as empty.
-        """
-        is_empty = only_furniture or self._tracker.is_empty()
-        if is_empty and self._snapshot and self._snapshot.is_repeated_by(frame):
-            return []
+    def step(self, frame: DepthFrame, spared: Collection[int] = ()) -> list[BodyCloud]:
+        """The bodies in this frame, oldest track first. The `spared` tracks are followed, but not cut out."""
         grid = grid_of(frame.lens)
         z = grid.depth_m(frame.depth_mm)
         elapsed_s = self._advance(frame, grid)
-        if frame.time_s >= self._next_survey_s:
+        if frame.time_s >= self._next_survey_s + (elapsed_s >= _QUIET_S) * _QUIET_SURVEY_DELAY_S:
             self._survey(frame, z, grid)
         if (fills := fill_holes(z, grid)) is not None:
             z = z + fills
@@ -55,28 +51,34 @@ class Segmenter:
         ]
         self._furniture.learn(z, bodies.owner, elapsed_s)
         tracks = self._tracker.assign(foreground, bodies, frame.time_s)
-        self._snapshot = Snapshot(frame) if only_furniture or self._tracker.is_empty() else None
 
         sensor_height = self.floor.sensor_height if self.floor else None
-        clouds = []
-        for track, body in sorted(zip(tracks, range(len(tracks)), strict=True)):
+
+        def cloud(track: int, body: int) -> BodyCloud:
             crop = crop_body(
                 frame, foreground, grid.stride, bodies.owner, body, bodies.windows[body], soles[body], fills
             )
-            clouds.append(BodyCloud(*crop, frame.lens, up, sensor_height, track, frame.index, frame.time_s))
-        return clouds
+            return BodyCloud(*crop, frame.lens, up, sensor_height, track, frame.index, frame.time_s)
+
+        self._crops = {track: partial(cloud, track, body) for body, track in enumerate(tracks)}
+        return [self._crops[track]() for track in sorted(tracks) if track not in spared]
+
+    def clouds_of(self, tracks: Collection[int], frame: DepthFrame) -> list[BodyCloud]:
+        """In the last frame, or a later one. That is segmented by a copy, so nothing here changes."""
+        crops = self._crops
+        if tracks and frame.time_s != self._time_s:
+            ahead = copy.deepcopy(self, {id(crops): {}})
+            ahead.step(frame, spared=ahead.running_tracks())
+            crops = ahead._crops
+        return [crops[track]() for track in tracks if track in crops]
+
+    def hidden_tracks(self) -> list[int]:
+        """The running tracks of which the last frame showed nothing."""
+        return [track for track in self.running_tracks() if track not in self._crops]
 
     def running_tracks(self) -> list[int]:
         """The tracks that have not ended, whether or not the last frame showed them."""
         return self._tracker.running()
-
-    def ended_tracks(self) -> list[int]:
-        """The tracks that ended since the last call. Their ids are never used again."""
-        (were_running, first_new), running = self._last_asked, self.running_tracks()
-        self._last_asked = running, self._tracker.next_id
-        return [
-            each for each in (*were_running, *range(first_new, self._tracker.next_id)) if each not in running
-        ]
 
     def _advance(self, frame: DepthFrame, grid: Grid) -> float:
         """The time since the last frame. After a break anybody could be anywhere, so all starts afresh."""

@@ -25,6 +25,8 @@ ROUGH = (
 )
 FINE = (*[Stage(3000, 1, 0.02, 0.3)] * 2, *[Stage(3000)] * 4)
 _TRACKING = (Stage(1000, 3, 0.035, 1.0), Stage(3000, 1, 0.02, 0.3), Stage(3000))
+_CATCHING_UP = (*ROUGH[:2], Stage(1000, 3, 0.05, 1.0), *_TRACKING)
+_RESTED_S, _FAR_BEHIND = 0.12, 0.12
 _COASTING = (Stage(1000, 3, 0.03, 0.1), Stage(3000))
 _HOLDING = (Stage(3000),)  # enough while somebody keeps still
 _STILL, _STIRRED_MM = 0.02, 0.7
@@ -85,6 +87,10 @@ class Fitter:
         self._refused = {number: cloud for number, cloud in self._refused.items() if number in running}
         return [fit for cloud in clouds if (fit := self.track(cloud))]
 
+    def follows(self, track: int) -> bool:
+        """Whether that track's last cloud was a person."""
+        return track in self._tracks
+
     def reset(self) -> None:
         """For another source, whose tracks may have the same numbers."""
         self.step((), ())
@@ -100,7 +106,9 @@ class Fitter:
         problem = Problem.of(view, guess(view), cloud.sensor_height)
         if not fit_quality.may_be_human(view, problem):
             return None
-        solutions = [self._follow(last, cloud, view, problem, _TRACKING)] if last else []
+        solutions = (
+            [self._follow(last, cloud, view, problem, _stages(last, cloud, view, problem))] if last else []
+        )
         if not last or _may_be_lost(last, problem, solutions[0]):
             solutions.append(self._solve_afresh(view, problem))
             last = last and replace(last, usual_quality=0.0, frames_since_cold=0)
@@ -131,7 +139,7 @@ class Fitter:
         expected = last.unknowns.copy()
         expected[:POSE_SIZE] += last.pose_speeds * min(cloud.time_s - last.fit.cloud.time_s, _MOMENTUM_S)
         start = _turned(expected, view.rotation)
-        if last.still:
+        if last.still and stages is not _CATCHING_UP:
             held = self._solver.solve(start, problem, _HOLDING)
             if 1000 * held.residual < last.fit.residual_mm + _STIRRED_MM:
                 return held
@@ -150,6 +158,13 @@ class Fitter:
     def _solve_roughly(self, problem: Problem) -> Solution:
         start = np.r_[initial_pose(problem.guess), np.zeros(UNKNOWNS - POSE_SIZE)]
         return self._solver.solve(start, problem, ROUGH)
+
+
+def _stages(last: _Track, cloud: BodyCloud, view: View, problem: Problem) -> tuple[Stage, ...]:
+    """During a rest a limb can get too far from its old place to be paired with it."""
+    behind = np.linalg.norm(last.keypoints @ view.rotation.T - problem.guess.keypoints, axis=1).max()
+    is_behind = cloud.time_s - last.fit.cloud.time_s > _RESTED_S and behind > _FAR_BEHIND
+    return _CATCHING_UP if is_behind else _TRACKING
 
 
 def _deserves_another_look(refused: BodyCloud, cloud: BodyCloud) -> bool:

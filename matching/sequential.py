@@ -10,6 +10,7 @@ from matching.gallery.index import GalleryIndex
 
 _FIRST_LOOK = 4  # usable frames; each later look waits for half as many again
 _LONGEST_WAIT = 90
+_FRAME_S = 1 / 30  # a body that is fitted less often waits no longer for it
 _SURE_LOOK = 20  # usable frames before a near miss is called unknown
 _HINT_AFTER_S = 0.7
 
@@ -26,6 +27,7 @@ class SequentialDecision:
         self._last_usable_s: float | None = None
         self._hint: str | None = None
         self._was_facing = False
+        self._due_s, self._frames_seen = math.inf, 0
 
     def step(
         self, gallery_index: GalleryIndex, evidence: Evidence, stranger_rate: float, must_answer: bool = False
@@ -37,11 +39,10 @@ class SequentialDecision:
         self._gallery_index = gallery_index
         if fit.hint is None or self._last_usable_s is None:
             self._last_usable_s = fit.cloud.time_s
-        if (
-            evidence.is_facing and not self._was_facing
-        ):  # the front is new evidence, however long they were turned
+        if evidence.is_facing and not self._was_facing:  # new evidence, however long they were turned
             self._was_facing, self._next_look = True, _FIRST_LOOK
-        if must_answer or _frames(evidence) >= self._next_look:
+        is_late = fit.cloud.time_s > self._due_s and _frames(evidence) >= self._frames_seen + _FIRST_LOOK
+        if must_answer or is_late or _frames(evidence) >= self._next_look:
             return self._look(gallery_index, evidence, stranger_rate, must_answer)
         if fit.hint not in (None, self._hint) and fit.cloud.time_s - self._last_usable_s >= _HINT_AFTER_S:
             self._hint, self._last_usable_s = fit.hint, fit.cloud.time_s
@@ -52,7 +53,10 @@ class SequentialDecision:
         self, gallery_index: GalleryIndex, evidence: Evidence, stranger_rate: float, must_answer: bool
     ) -> Decision | None:
         self._looks += 1
-        self._next_look = _frames(evidence) + min(_frames(evidence) // 2 + 1, _LONGEST_WAIT)
+        self._frames_seen, wait = _frames(evidence), min(_frames(evidence) // 2 + 1, _LONGEST_WAIT)
+        self._next_look = self._frames_seen + wait
+        assert evidence.last_fit
+        self._due_s = evidence.last_fit.cloud.time_s + wait * _FRAME_S
         share = 1 / math.sqrt(2 * self._looks + 2)
         decision = verdict.identify(gallery_index, estimate := evidence.probe(), stranger_rate * share, top=5)
         settled = decision.name or decision.score is None or _frames(evidence) >= _SURE_LOOK

@@ -13,6 +13,7 @@ from matching.sighting import AT_EASE, Sighting
 OUT_OF_SIGHT, OTHER_BODY = "the body was out of sight", "the body no longer matches"
 _PROVISIONAL_S = 0.5
 _UNFITTED_S = 0.25  # a track may linger on a door frame while one person leaves and another comes
+_LONGEST_REST_S = 0.5  # after that, its fits have been lost on the way
 _EAGER_FRAMES = 12  # a new sighting is compared with the earlier ones at each of these, then by the window
 _PATIENCE_FRAMES = 60  # at ease; whoever has not proved the same by then is somebody else
 _KEPT_SIGHTINGS = 3
@@ -53,9 +54,11 @@ class Track:
         """For a frame that showed nothing of the body."""
         self._was_hidden, self._unchecked_since_s = True, None
 
-    def see(self, time_s: float) -> None:
+    def see(self, time_s: float, is_resting: bool = False) -> None:
         """For a frame that showed something of it, whether or not that could be fitted."""
-        self._time_s = time_s
+        self._time_s, last = time_s, self.evidence.last_fit
+        if is_resting and last and abs(time_s - last.cloud.time_s) < _LONGEST_REST_S and not self._was_hidden:
+            return
         if self._unchecked_since_s is None:
             self._unchecked_since_s = time_s
         self._was_unfitted |= abs(time_s - self._unchecked_since_s) > _UNFITTED_S

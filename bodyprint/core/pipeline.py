@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from bodyprint.core.events import Event
 from bodyprint.core.tracks import Tracks
-from capture.cloud import BodyCloud, hidden_tracks
+from capture.cloud import BodyCloud
 from capture.frame import DepthFrame
 from capture.orientation import OrientationWatch
-from capture.segmenter import Segmenter
+from capture.schedule import Sample, Schedule
 from fitting.fit import BodyFit
 from fitting.fitter import Fitter
 from matching.matcher import Matcher
@@ -20,10 +20,9 @@ type Selection = Callable[[list[BodyCloud]], list[list[BodyCloud]]]
 @dataclass(frozen=True)
 class Observation:
     frame: DepthFrame
-    clouds: list[BodyCloud]
+    sample: Sample
     fits: list[BodyFit]
     events: list[Event]
-    running: list[int]  # the tracks that have not ended
 
 
 def everybody(clouds: list[BodyCloud]) -> list[list[BodyCloud]]:
@@ -34,20 +33,24 @@ class Pipeline:
     """For one source. With a `matcher` it names people as they come."""
 
     def __init__(self, sensor: str = "", matcher: Matcher | None = None) -> None:
-        self._segmenter, self._fitter, self.tracks = Segmenter(), Fitter(), Tracks(sensor, matcher)
+        self._schedule, self._fitter, self.tracks = Schedule(), Fitter(), Tracks(sensor, matcher)
         self.orientation = OrientationWatch()
 
     def step(
-        self, frame: DepthFrame, select: Selection = everybody, only_furniture: bool = False
+        self,
+        frame: DepthFrame,
+        select: Selection = everybody,
+        only_furniture: bool = False,
+        thorough: bool = False,
     ) -> Observation:
-        """Segment, fit, update each track, decide."""
-        clouds = self._segmenter.step(frame, only_furniture)
-        self.orientation.see(frame, clouds)
-        running = self._segmenter.running_tracks()
+        """Segment, fit, update each track, decide. With `thorough`, no body rests."""
+        sample = self._schedule.step(frame, only_furniture, thorough, together=select is not everybody)
+        if not sample.resting:
+            self.orientation.see(frame, sample.clouds)
         fits: list[BodyFit] = []
-        for group in select(clouds):
-            if fits := self._fitter.step(group, running):
+        for group in select(sample.clouds):
+            if fits := self._fitter.step(group, sample.running):
                 break
-        events = self.tracks.update(frame.time_s, fits, running, hidden_tracks(running, clouds))
+        events = self.tracks.update(frame.time_s, fits, sample.running, sample.hidden, sample.resting)
         events += self.tracks.decide(fits)
-        return Observation(frame, clouds, fits, events, running)
+        return Observation(frame, sample, fits, events)

@@ -13,6 +13,7 @@ from capture.misscale import scale_hint
 from capture.orientation import turn_advice
 from capture.sources import Source, SourceOptions
 from capture.zone import Zone
+from fitting.fit import BodyFit
 from matching.coverage import Guide
 from matching.decision import Decision
 from matching.enrolment import check_alone, make_enrolment
@@ -107,8 +108,10 @@ def find_subject(
     seen: dict[Sighting, _Prominence] = {}
     crowded, frame = False, None
     guide, guided = Guide(), None
+    fits: list[BodyFit] = []
     for count, frame in enumerate(source, 1):
-        fits = pipeline.step(frame, select).fits
+        observation = pipeline.step(frame, select, thorough=alone or source.live)
+        fits = fits if observation.sample.resting else observation.fits  # time at rest is time in view
         crowded = crowded or len(fits) > 1
         advice: str | None = _ONE_AT_A_TIME if fits else _STEP_IN
         present = pipeline.tracks.sightings()

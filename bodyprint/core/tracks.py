@@ -57,19 +57,24 @@ class Tracks:
         return number in self._tracks and bool(self[number].named_sightings())
 
     def update(
-        self, time_s: float, fits: Iterable[BodyFit], running: Collection[int], hidden: Collection[int] = ()
+        self,
+        time_s: float,
+        fits: Iterable[BodyFit],
+        running: Collection[int],
+        hidden: Collection[int] = (),
+        resting: Collection[int] = (),
     ) -> list[Event]:
         """Gives each fit to its track, and ends the tracks that are no longer `running`.
 
-        The frame showed nothing of the `hidden` ones.
+        The frame showed nothing of the `hidden` ones, and the `resting` ones were not due for a fit.
         """
         self._time_s, fitted = round(time_s, 6), {fit.cloud.track: fit for fit in fits}
         events = self._end([number for number in self._tracks if number not in running])
         self._ended = [(at, each) for at, each in self._ended if 0 <= self._time_s - at <= RECALL_S]
         for number, each in self._tracks.items():
-            each.poor_fits *= number in fitted
+            each.poor_fits *= number in fitted or number in resting
             each.is_hidden = number in hidden
-            each.track.hide() if each.is_hidden else each.track.see(time_s)
+            each.track.hide() if each.is_hidden else each.track.see(time_s, is_resting=number in resting)
         for number, fit in fitted.items():
             each = self._tracks[number] = self._tracks.get(number) or _Reported(self._new_track())
             each.track.add(fit)
@@ -97,6 +102,9 @@ class Tracks:
         self[number].set_name(name)
         self._tracks[number].name = None  # every proof is announced
         return self._renamed()
+
+    def has_state(self, number: int) -> bool:
+        return number in self._tracks and self[number].evidence.last_fit is not None
 
     def state(self, fit: BodyFit) -> TrackState:
         """Of the latest fit of a track. The scores are fresh; the threshold is the last one applied."""

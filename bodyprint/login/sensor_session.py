@@ -119,7 +119,7 @@ class SensorSession:
         def select(clouds: list[BodyCloud]) -> list[list[BodyCloud]]:
             return [[each for each in clouds if is_wanted(each)]]
 
-        seen = self._pipeline.step(frame, select, only_furniture=not (job or people))
+        seen = self._pipeline.step(frame, select, only_furniture=not (job or people), thorough=bool(job))
         events = seen.events
         if job:
             self._advance(job, Occupancy.of(seen, self._zone))

@@ -46,7 +46,7 @@ class _Sensor:
         offset = now - envelope.sent_at
         if previous and previous.stream == stamp.stream:
             offset = min(offset, self._clock_offset + _CLOCK_DRIFT * (now - self.heard_at))
-            if not stamp.live and stamp.sequence != previous.sequence + 1:
+            if not stamp.live and stamp.first != previous.sequence + 1:
                 _log.warning("The replay from %s lost frames before number %d.", self.name, stamp.sequence)
         self._clock_offset, self.heard_at = offset, now
         self.stamp = replace(stamp, sensor=self.name, captured_at=stamp.captured_at + offset)
@@ -95,7 +95,8 @@ def hub_reports(
             for sensor in sensors.values():
                 if sensor.stamp and time.monotonic() - sensor.heard_at > SILENT_S:
                     _log.warning("The sensor %s has fallen silent.", sensor.name)
-                    end, sensor.stamp = End(replace(sensor.stamp, sequence=sensor.stamp.sequence + 1)), None
+                    end = End(replace(sensor.stamp, sequence=sensor.stamp.sequence + 1, skipped=0))
+                    sensor.stamp = None
                     yield sensor.reporter.report(end, sensor.malformed)
 
 

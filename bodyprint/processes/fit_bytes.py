@@ -1,38 +1,26 @@
 """A BodyFit as bytes."""
 
-from typing import Any, Literal, Self
-
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from bodyprint.processes.messages import Malformed
 from capture.cloud import BodyCloud
 from capture.errors import InputError
-from capture.storage.codec import pack
+from capture.storage.codec import compress, decompress, pack
+from fitting.body.model import COEFFICIENTS, SHAPE_SIZE, SKIN_POINTS
 from fitting.fit import BodyFit
 
-
-class _Array(msgspec.Struct, array_like=True):
-    dtype: Literal["<f4", "<f8"]
-    shape: tuple[int, ...]
-    data: bytes
-
-    @classmethod
-    def of(cls, values: NDArray[Any]) -> Self:
-        return cls("<f4" if values.dtype == np.float32 else "<f8", values.shape, values.tobytes())
-
-    def values(self) -> NDArray[Any]:
-        return np.frombuffer(self.data, self.dtype).reshape(self.shape).copy()
+_LOWER = np.tril_indices(COEFFICIENTS)
 
 
 class _Fit(msgspec.Struct):
+    """`precision` is the lower triangle. Most `surface_residuals` are zero, so they are compressed."""
+
     cloud: bytes
-    pose: _Array
-    shape: _Array
-    outfit: _Array
-    precision: _Array
-    surface_residuals: _Array
+    pose: bytes
+    coefficients: bytes
+    precision: bytes
+    surface_residuals: bytes
     residual_mm: float
     quality: float
     hint: str | None
@@ -44,16 +32,13 @@ _DECODER = msgspec.msgpack.Decoder(_Fit)
 
 def encode_fit(fit: BodyFit, cloud: bytes) -> bytes:
     """`cloud` is the fit's cloud as it arrived, which saves compressing it again."""
-    pose, shape, outfit = _Array.of(fit.pose), _Array.of(fit.shape), _Array.of(fit.outfit)
-    precision, surface_residuals = _Array.of(fit.precision), _Array.of(fit.surface_residuals)
     return pack(
         _Fit(
             cloud,
-            pose,
-            shape,
-            outfit,
-            precision,
-            surface_residuals,
+            fit.pose.astype("<f8").tobytes(),
+            fit.coefficients.astype("<f4").tobytes(),
+            fit.precision[_LOWER].astype("<f4").tobytes(),
+            compress(fit.surface_residuals.astype("<f4").tobytes()),
             fit.residual_mm,
             fit.quality,
             fit.hint,
@@ -65,13 +50,16 @@ def encode_fit(fit: BodyFit, cloud: bytes) -> bytes:
 def decode_fit(data: bytes) -> BodyFit:
     try:
         sent = _DECODER.decode(data)
+        coefficients = np.frombuffer(sent.coefficients, "<f4").copy()
+        precision = np.empty((COEFFICIENTS, COEFFICIENTS), np.float32)
+        precision[_LOWER] = precision.T[_LOWER] = np.frombuffer(sent.precision, "<f4")
         fit = BodyFit(
             BodyCloud.from_bytes(sent.cloud),
-            sent.pose.values(),
-            sent.shape.values(),
-            sent.outfit.values(),
-            sent.precision.values(),
-            sent.surface_residuals.values(),
+            np.frombuffer(sent.pose, "<f8").copy(),
+            coefficients[:SHAPE_SIZE],
+            coefficients[SHAPE_SIZE:],
+            precision,
+            decompress(sent.surface_residuals, 8 * SKIN_POINTS).view("<f4").reshape(2, -1).copy(),
             sent.residual_mm,
             sent.quality,
             sent.hint,

@@ -36,14 +36,16 @@ class Reporter:
         if isinstance(message, End):
             events += self._tracks.close()
         else:
-            events += self._tracks.update(stamp.time_s, fits, message.tracks, message.hidden)
-            events += self._tracks.decide(fits)
+            due = [fit for fit in fits if fit.cloud.track not in message.resting]
+            unfitted = message.hidden, message.resting
+            events += self._tracks.update(stamp.time_s, due, message.tracks, *unfitted)
+            events += self._tracks.decide(due)
             if message.picture:
-                states = [self._tracks.state(fit) for fit in fits]
+                pairs = zip(fits, message.fits, strict=True)
+                drawn = {fit: data for fit, data in pairs if self._tracks.has_state(fit.cloud.track)}
+                states, shown = [self._tracks.state(fit) for fit in drawn], list(drawn.values())
                 picture = message.picture.worked_on(started_at)
-                scene = Scene(
-                    stamp, picture, message.fits, states, message.tracks, time.monotonic(), message.hidden
-                )
+                scene = Scene(stamp, picture, shown, states, message.tracks, time.monotonic(), *unfitted)
         malformed += message.malformed
         return Report(stamp, events, malformed, time.monotonic(), isinstance(message, End), scene)
 

@@ -8,7 +8,7 @@ import msgspec
 from bodyprint.core.events import Event, TrackState
 from bodyprint.errors import ProcessError
 
-VERSION = 2
+VERSION = 3
 MAX_MESSAGE_BYTES = 16 * 2**20
 
 type StageName = Literal["capture", "fitter", "matcher", "uplink"]
@@ -22,9 +22,9 @@ class Malformed(Exception):
 class Stamp(msgspec.Struct, frozen=True, array_like=True):
     """Which frame a message is about. Each start of capture is a new `stream`, numbered from 0.
 
-    `time_s` is on the source's clock, and `captured_at` on the machine's monotonic one.
-    At the end of a replay,
-    `damage` says why it is not whole, and `is_fatal` that the rest could not be read.
+    `time_s` is on the source's clock, and `captured_at` on the machine's monotonic one. At the end of a
+    replay, `damage` says why it is not whole, and `is_fatal` that the rest could not be read. `skipped` is
+    how many frames just before this one that had nothing to tell, and so got no message.
     """
 
     sensor: str
@@ -36,6 +36,11 @@ class Stamp(msgspec.Struct, frozen=True, array_like=True):
     captured_at: float
     damage: str = ""
     is_fatal: bool = False
+    skipped: int = 0
+
+    @property
+    def first(self) -> int:
+        return self.sequence - self.skipped
 
 
 class Picture(msgspec.Struct, frozen=True, array_like=True):
@@ -58,6 +63,7 @@ class Scene(msgspec.Struct, frozen=True, array_like=True):
     tracks: list[int]
     finished_at: float
     hidden: list[int] = []
+    resting: list[int] = []
 
 
 class _Message(msgspec.Struct, frozen=True, array_like=True, tag=True):
@@ -72,16 +78,21 @@ class Frame(_Message, frozen=True):
 
 
 class Bodies(_Message, frozen=True):
-    """`tracks` lists all that have not ended. Being state, not news, it survives dropped messages."""
+    """`tracks` lists all that have not ended. Being state, not news, it survives dropped messages.
+
+    `hidden` and `resting` are as in a `Sample`. A resting track has a cloud only if it is to be drawn.
+    """
 
     stamp: Stamp
     clouds: list[bytes]
     tracks: list[int]
     picture: Picture | None = None
+    hidden: list[int] = []
+    resting: list[int] = []
 
 
 class Fits(_Message, frozen=True):
-    """`malformed` counts the messages that the fitter has refused so far. `hidden` tracks had no cloud."""
+    """`malformed` counts the messages that the fitter has refused so far."""
 
     stamp: Stamp
     fits: list[bytes]
@@ -89,6 +100,7 @@ class Fits(_Message, frozen=True):
     malformed: int
     picture: Picture | None = None
     hidden: list[int] = []
+    resting: list[int] = []
 
 
 class End(_Message, frozen=True):

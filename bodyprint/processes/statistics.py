@@ -22,13 +22,13 @@ class RunStatistics:
         if not self._stamps:
             self._started_at = stamp.captured_at
         elif previous and previous.stream == stamp.stream:
-            self._dropped += max(0, stamp.sequence - previous.sequence - 1)
+            self._dropped += max(0, stamp.first - previous.sequence - 1)
         self._stamps[stamp.sensor], self._finished_at = stamp, report.finished_at
         # The processes' own counts go back to zero when they restart.
         self._malformed += max(0, report.malformed - self._reported_malformed[stamp.sensor])
         self._reported_malformed[stamp.sensor] = report.malformed
         if not report.last:
-            self.frames += 1
+            self.frames += 1 + stamp.skipped
             self._latencies_ms[float(f"{1000 * (report.finished_at - stamp.captured_at):.3g}")] += 1
         for event in report.events:
             if event.event == "left":
@@ -49,8 +49,7 @@ class RunStatistics:
         elapsed_s = self._finished_at - self._started_at
         latencies = sorted(self._latencies_ms)
         totals = accumulate(self._latencies_ms[latency] for latency in latencies)
-        slow = (
-            latency for latency, total in zip(latencies, totals, strict=True) if total >= 0.95 * self.frames
-        )
+        most = 0.95 * self._latencies_ms.total()
+        slow = (latency for latency, total in zip(latencies, totals, strict=True) if total >= most)
         fps = round(self.frames / elapsed_s, 1) if elapsed_s > 0 else 0.0
         return Summary(self.frames, self._dropped, fps, next(slow, 0.0), self._malformed, self.restarts)

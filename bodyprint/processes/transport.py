@@ -100,7 +100,9 @@ class Subscriber[Data: (Frame, Bodies, Fits)]:
             if isinstance(message, End):
                 yield message
                 return
-            is_stale = time.monotonic() - envelope.sent_at > STALE_S or self._socket.poll(0)
+            # While bodies take turns, the next message is no substitute for this one.
+            is_replaced = not getattr(message, "resting", None) and self._socket.poll(0)
+            is_stale = is_replaced or time.monotonic() - envelope.sent_at > STALE_S
             if not (message.stamp.live and newest_only and is_stale):
                 yield message
 
@@ -124,8 +126,8 @@ class Subscriber[Data: (Frame, Bodies, Fits)]:
     def _check_sequence(self, stamp: Stamp) -> None:
         previous, self._previous = self._previous, stamp
         expected = previous.sequence + 1 if previous and previous.stream == stamp.stream else 0
-        if not stamp.live and stamp.sequence != expected:
-            raise ProcessError(f"The replay lost frames: {stamp.sequence} came where {expected} was due.")
+        if not stamp.live and stamp.first != expected:
+            raise ProcessError(f"The replay lost frames: {stamp.first} came where {expected} was due.")
 
 
 @contextmanager

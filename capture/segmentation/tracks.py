@@ -9,7 +9,7 @@ from capture.compiled import lean_kernel
 from capture.frame import Vector
 from capture.segmentation.bodies import Bodies
 from capture.segmentation.foreground import Foreground
-from capture.segmentation.grid import Array, Image, Indices, Labels, is_unmoved
+from capture.segmentation.grid import Array, Image, Indices, Labels, Mask, is_unmoved
 from capture.segmentation.silhouette import top_of
 
 LOST_S = 0.7
@@ -17,6 +17,7 @@ _GATE_M, _GATE_M_PER_S, _MAX_GATE_M = 0.35, 1.0, 0.65
 _MARGIN_M = 0.2  # by which the right pairing must beat every other
 _SHARED = 0.3  # of a body's cells: more than this changing hands is a merge or a split
 _SAME_SURFACE_M = 0.15
+_LEFT_ON, _LEFT_ON_M = 0.9, 0.04
 _REAPPEARING_HEIGHT_M = 0.2
 _STEADY_FRAMES, _STEADY, _SUDDEN_DROP, _NEXT_FRAME_S = 6, 0.8, 0.35, 0.08
 _AT_REST_M_PER_S = 0.3
@@ -27,11 +28,15 @@ _FIRST_CREDIT_S, _CREDIT_PER_S, _MAX_CREDIT_S = 0.3, 5.0, 120.0
 
 @dataclass(eq=False)
 class _Track:
-    """`credit_s` is how long it may go on unrecognised, so that one false head does not live for ever."""
+    """`credit_s` is how long it may go on unrecognised, so that one false head does not live for ever.
+
+    `surroundings` are the depths of all else, in every third cell, when it began.
+    """
 
     id: int
     chest: Array
     seen_s: float
+    surroundings: Image
     body: int | None = None  # its index in the previous frame
     credit_s: float = _FIRST_CREDIT_S
     velocity: Array = field(default_factory=lambda: np.zeros(3))
@@ -51,6 +56,11 @@ class _Track:
         was_at_rest = steadiness > _STEADY and float(np.linalg.norm(self.velocity)) < _AT_REST_M_PER_S
         return was_at_rest and time_s - self.seen_s < _NEXT_FRAME_S and unmoved < steadiness - _SUDDEN_DROP
 
+    def is_left_on(self, z: Image, cells: Mask) -> bool:
+        """Whether the body is something that was there all along, such as a door that they went behind."""
+        unmoved = np.count_nonzero(np.abs(z[cells] - self.surroundings[cells]) < _LEFT_ON_M)
+        return bool(unmoved > _LEFT_ON * np.count_nonzero(cells))
+
     def move(self, chest: Array, time_s: float, is_recognised: bool) -> None:
         elapsed_s = time_s - self.seen_s
         if elapsed_s > 0:
@@ -65,14 +75,11 @@ class _Track:
 class Tracker:
     def __init__(self) -> None:
         self._tracks: list[_Track] = []
-        self.next_id = 1
+        self._next_id = 1
         self._previous: tuple[Bodies, Image] | None = None
 
     def running(self) -> list[int]:
         return [track.id for track in self._tracks]
-
-    def is_empty(self) -> bool:
-        return not self._tracks
 
     def end_all(self) -> None:
         self._tracks = []
@@ -91,14 +98,17 @@ class Tracker:
             _chest(foreground.points, bodies.owner, k, window) for k, window in enumerate(bodies.windows)
         ]
         matches, doubtful = self._match(chests, *self._overlaps(foreground, bodies), time_s)
+        z, owner = foreground.z[::3, ::3], bodies.owner[::3, ::3]
+        doubtful += [track for body, track in matches.items() if track.is_left_on(z, owner == body)]
+        matches = {body: track for body, track in matches.items() if track not in doubtful}
         self._tracks = [track for track in self._tracks if track not in doubtful]
         for track in self._tracks:
             track.body = None
         for body, chest in enumerate(chests):
             if body not in matches:
-                matches[body] = _Track(self.next_id, chest, time_s)
+                matches[body] = _Track(self._next_id, chest, time_s, z * (owner != body))
                 self._tracks.append(matches[body])
-                self.next_id += 1
+                self._next_id += 1
             matches[body].move(chest, time_s, bodies.recognised[body])
             matches[body].body = body
         self._previous = bodies, foreground.z

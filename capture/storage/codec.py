@@ -45,6 +45,7 @@ def encode_depth(depth_mm: NDArray[np.uint16]) -> bytes:
 
 def decode_depth(data: bytes, count: int) -> NDArray[np.uint16]:
     """The `count` values, flat."""
-    low, high = decompress(data, 2 * count).reshape(2, count)
-    zigzag = high.astype(np.uint16) << 8 | low
-    return np.cumsum((zigzag >> 1) ^ -(zigzag & 1), dtype=np.uint16)
+    from capture.storage.differences import add_up  # numba is slow to import, and writing needs none
+
+    add_up(depth_mm := np.empty(count, np.uint16), decompress(data, 2 * count))
+    return depth_mm

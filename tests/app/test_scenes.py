@@ -35,14 +35,14 @@ def matcher(tmp_path, day_of):
 def play(matcher, cast, furniture, rng):
     """Each frame's time, and for each fitted body the cast member nearest to it and the name it carries."""
     room = Room(aimed_camera(AZURE_BINNED, 1.15, 2.5, rng), Sensor(AZURE_BINNED), rng)
-    pipeline, names = Pipeline("", matcher), {}
+    pipeline, names, fits = Pipeline("", matcher), {}, []
     cast = [(outfit.worn(rng), outfit, motion) for outfit, motion in cast]
     for index in range(0, int(min(motion.duration_s for *_, motion in cast) * FRAME_RATE), 2):
         moments = [(dressed, outfit, motion.at(index / FRAME_RATE)) for dressed, outfit, motion in cast]
         figures = [place(dressed, outfit, at.pose, at.x, at.z, at.yaw) for dressed, outfit, at in moments]
         frame, _ = room.frame(index, [figure.mesh for figure in figures] + furniture)
         seen = pipeline.step(frame)
-        fits = seen.fits
+        fits = seen.fits + [fit for fit in fits if fit.cloud.track in seen.sample.resting]
         for event in seen.events:
             if event.event in ("identified", "unknown"):
                 names[event.track] = event.name

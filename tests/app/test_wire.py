@@ -9,10 +9,9 @@ from bodyprint.core.events import Event
 from bodyprint.core.warm_up import warm_up_segmenter
 from bodyprint.errors import ProcessError
 from bodyprint.processes import messages
-from bodyprint.processes.fit_bytes import decode_fit, encode_fit
+from bodyprint.processes.fit_bytes import _Fit, decode_fit, encode_fit
 from bodyprint.processes.messages import Bodies, Malformed, Report, Stamp, decode, encode
 from bodyprint.processes.statistics import RunStatistics
-from fitting.fit import BodyFit
 from fitting.fitter import Fitter
 from matching.evidence import Evidence
 
@@ -71,7 +70,7 @@ def test_a_truncated_fit_is_refused(fit, length):
         decode_fit(data[: length % len(data)])
 
 
-@given(st.sampled_from([field.name for field in fields(BodyFit)]), st.integers(0, 40), st.binary(max_size=8))
+@given(st.sampled_from(_Fit.__struct_fields__), st.integers(0, 40), st.binary(max_size=8))
 def test_a_damaged_fit_is_refused_or_can_be_pooled(fit, field, offset, noise):
     data = encode_fit(fit, fit.cloud.to_bytes())
     at = data.rindex(field.encode()) + offset

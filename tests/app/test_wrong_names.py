@@ -55,8 +55,8 @@ def names_in(frames, gallery):
             assert len(held) == len(set(held)), "one name is on two bodies"
             if event.event == "left":
                 del names[event.track]
-        if seen.clouds:
-            found.append((frame.time_s, [names.get(cloud.track) for cloud in seen.clouds]))
+        if seen.sample.shown:
+            found.append((frame.time_s, [names.get(track) for track in seen.sample.shown]))
     return found
 
 
@@ -66,6 +66,21 @@ def test_a_name_does_not_pass_to_the_next_person(clip, enrolled, first, second, 
     frames, since_s = splices.handover(clip(first, 4)[:25], clip(second, 5)[:40], way)
     held = [time_s for time_s, names in names_in(frames, enrolled(first, *others)) if f"s{first}" in names]
     assert held[0] < since_s and held[-1] < since_s + 0.75
+
+
+@pytest.mark.parametrize(("first", "second"), [(7, 2), (2, 4), (3, 4)])
+def test_nor_does_it_pass_on_while_the_body_rests(clip, enrolled, first, second):
+    settled = clip(first, 4)[:10] + clip(first, 4)[9::-1]
+    frames, since_s = splices.handover(4 * settled, clip(second, 5)[:40], 0)
+    held = [time_s for time_s, names in names_in(frames, enrolled(first)) if f"s{first}" in names]
+    assert held[0] < since_s and held[-1] < since_s + 0.75
+
+
+def test_a_name_leaves_with_somebody_who_goes_behind_a_door(clip, enrolled):
+    frames, since_s = splices.handover(clip(1, 6), clip(8, 5), "doorway")
+    gone = [frame for frame in frames if frame.time_s < since_s]
+    found = names_in(splices.joined(gone, gone[-1:] * 30), enrolled(1))
+    assert ["s1"] in [names for _, names in found[:10]] and "s1" not in found[-1][1]
 
 
 def test_a_name_does_not_wait_on_the_door_frame(clip, enrolled):

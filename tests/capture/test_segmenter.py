@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from capture import segmenter as segmenter_module
 from capture.frame import DepthFrame
 from capture.lens import Lens
 from capture.segmentation.tracks import _chest
@@ -159,8 +158,19 @@ def test_tracks_end_once_and_are_never_reused(outfit):
     segmenter, story = Segmenter(), []
     frames = [present, absent, present, absent, absent, present, present, present]
     for frame, time_s in zip(frames, [0, 0.2, 0.4, 0.8, 1.2, 1.3, 5, 1], strict=True):
-        story.append(([cloud.track for cloud in segmenter.step(at(frame, time_s))], segmenter.ended_tracks()))
-    assert story == [([1], []), ([], []), ([1], []), ([], []), ([], [1]), ([2], []), ([3], [2]), ([4], [3])]
+        story.append(
+            ([cloud.track for cloud in segmenter.step(at(frame, time_s))], segmenter.running_tracks())
+        )
+    assert story == [
+        ([1], [1]),
+        ([], [1]),
+        ([1], [1]),
+        ([], [1]),
+        ([], []),
+        ([2], [2]),
+        ([3], [3]),
+        ([4], [4]),
+    ]
 
 
 def test_a_cut_to_somebody_else_ends_the_track(outfit, rng):
@@ -198,17 +208,6 @@ def test_any_image_gives_well_formed_clouds(outfit, seed, size, focal):
         for cloud in segmenter.step(DepthFrame(depth_mm, lens, index, index / 30)):
             assert len(cloud.points()) and np.isfinite(cloud.points()).all()
             assert np.array_equal(cloud.depth_mm[cloud.depth_mm > 0], depth_mm[image_mask(cloud)])
-
-
-def test_an_empty_room_is_looked_at_seldom_and_an_arrival_at_once(outfit, rng, monkeypatch):
-    room, segmenter, looks = office(AZURE_BINNED, rng, pieces=0), Segmenter(), []
-    build_foreground = segmenter_module.build_foreground
-    monkeypatch.setattr(
-        segmenter_module, "build_foreground", lambda *a: looks.append(1) or build_foreground(*a)
-    )
-    assert not any(segmenter.step(room.frame(index, [])[0]) for index in range(32))
-    assert 3 <= len(looks) <= 5
-    assert len(segmenter.step(room.frame(32, [standing(outfit, z=4.0)])[0])) == 1
 
 
 @pytest.mark.parametrize("speck", [(0, 0), (0, 1), (1, 0), (1, 1)])

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capture.frame import DepthFrame
+from capture.lens import Lens
 from capture.sources import open_source
 from capture.storage.recording import RecordingWriter
 
@@ -35,14 +36,14 @@ def emptied(frames: Frames) -> Frames:
     return [replace(frame, depth_mm=np.zeros_like(frame.depth_mm)) for frame in frames]
 
 
-def panned(frame: DepthFrame, angle: float) -> DepthFrame:
-    """The person as they would be seen after going that far to the right, on a circle about the sensor."""
-    x, y = np.moveaxis(frame.lens.rays(), 2, 0)
+def panned(frame: DepthFrame, angle: float, lens: Lens | None = None) -> DepthFrame:
+    """The person as that `lens` would see them after going so far right, on a circle about the sensor."""
+    x, y = np.moveaxis((lens := lens or frame.lens).rays(), 2, 0)
     along = x * np.sin(angle) + np.cos(angle)
     rays = np.stack([x * np.cos(angle) - np.sin(angle), y, along], axis=2)
     pixels = frame.lens.project(rays.reshape(-1, 3)).reshape(*x.shape, 2).astype(np.float32)
     depth = cv2.remap(frame.depth_mm, pixels[..., 0], pixels[..., 1], cv2.INTER_NEAREST)
-    return replace(frame, depth_mm=(depth / along).round().astype(np.uint16))
+    return replace(frame, lens=lens, depth_mm=(depth / along).round().astype(np.uint16))
 
 
 def behind_partition(frames: Frames) -> Frames:

@@ -48,14 +48,14 @@ def _segment(
     from bodyprint.core.warm_up import announce_compilation
     from bodyprint.exports.ply import write_ply
     from bodyprint.processes.attach import open_or_attach
-    from capture.segmenter import Segmenter
+    from capture.schedule import Schedule
 
     announce_compilation()
-    segmenter = Segmenter()
+    schedule = Schedule()
     with open_or_attach(source, options) as frames:
         for count, frame in enumerate(frames, 1):
             bodies = []
-            for cloud in segmenter.step(frame):
+            for cloud in schedule.step(frame, thorough=True).clouds:
                 points, centroid_m = cloud.points(), cloud.centroid().round(4).tolist()
                 bodies.append({"track": cloud.track, "pixels": len(points), "centroid_m": centroid_m})
                 if stem:

@@ -18,7 +18,7 @@ class Occupancy:
 
     @classmethod
     def of(cls, seen: Observation, zone: Zone) -> Self:
-        inside = zone.occupants(seen.clouds)
+        inside = zone.occupants(seen.sample.clouds)
         return cls(
             seen.frame.time_s,
             [fit for cloud in inside for fit in seen.fits if fit.cloud is cloud],

@@ -124,8 +124,11 @@ class Review:
             return False
         scene, episode.tracks = self._scene_log[frame], tracks
         fits = [decode_fit(data) for data in scene.fits]
-        self._conclude(episode, tracks.update(scene.stamp.time_s, fits, scene.tracks, scene.hidden))
-        tracks.decide(fits)
+        due = [fit for fit in fits if fit.cloud.track not in scene.resting]
+        self._conclude(
+            episode, tracks.update(scene.stamp.time_s, due, scene.tracks, scene.hidden, scene.resting)
+        )
+        tracks.decide(due)
         states = [tracks.state(fit) for fit in fits]
         episode.redone.append(msgspec.msgpack.encode(states))
         for state in states:
