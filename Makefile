@@ -5,7 +5,7 @@ UV ?= .tools/bin/uv
 BIN := .venv/bin
 LIBRARIES := libgl1 libglib2.0-0 libegl1 libgomp1 libusb-1.0-0
 TEST_PROGRAMS := chromium libpam-wrapper mosquitto openssl pamtester postgresql
-BENCHMARKS := fit_speed capture_speed pipeline_speed hub_speed command_speed api_speed scan_speed login_speed viewer_speed endurance
+BENCHMARKS := fit_speed capture_speed pipeline_speed hub_speed command_speed api_speed scan_speed login_speed office_sync viewer_speed endurance
 
 # Root installs the Debian packages. Anybody else is told how.
 apt = { echo "Needed on Debian or Ubuntu: sudo apt-get install -y $(1)"; [ "$$(id -u)" = 0 ] && \
@@ -23,7 +23,7 @@ test: env
 	@dpkg -s $(TEST_PROGRAMS) >/dev/null 2>&1 || $(call apt,$(TEST_PROGRAMS))
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# About half an hour, on a machine that does nothing else.
+# About an hour, on a machine that does nothing else.
 bench: env
 	for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name || exit 1; done
 

@@ -1,4 +1,4 @@
-"""The commands behind docs/results.md."""
+"""The commands behind docs/figures.md."""
 
 from bodyprint.processes.runtime import use_one_thread
 

@@ -4,7 +4,7 @@ import shutil
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.workload import bodyprint, enrol_everybody, recordings
-from bodyprint import Recogniser, SourceOptions
+from bodyprint import Frame, Recogniser, SourceOptions
 from bodyprint.core.subject import find_subject
 from bodyprint.defaults import STRANGER_RATE
 from capture.sources import open_source
@@ -38,6 +38,11 @@ def show(label: str, work: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
+def frames_of(source: Path, options: SourceOptions) -> Iterator[Frame]:
+    with open_source(str(source), options) as frames:
+        yield from (Frame(each.depth_mm, each.lens, each.time_s, each.up) for each in frames)
+
+
 def each_entry(recogniser: Recogniser, size: str, source: Path, options: SourceOptions, repeats: int) -> None:
     alone = replace(options, end_s=options.end_s or 6)  # the first visitor
     for name, work in {
@@ -45,6 +50,9 @@ def each_entry(recogniser: Recogniser, size: str, source: Path, options: SourceO
         "verify": lambda: recogniser.verify("sim-a", source, options),
         "fit": lambda: recogniser.fit(source, options),
         "fit_each_frame": lambda: sum(1 for _ in recogniser.fit_each_frame(source, options)),
+        "fit_everybody": lambda: recogniser.fit_everybody(source, options),
+        "watch, of Frames": lambda: list(recogniser.watch(frames_of(source, options))),
+        "prepare_merged": lambda: recogniser.prepare_merged([source], alone),
         "watch": lambda: list(recogniser.watch(source, options)),
         "enroll": lambda: recogniser.enroll("again", source, options=alone),
     }.items():
@@ -96,6 +104,7 @@ def main() -> None:
         each_entry(recogniser, "one frame", standing, SourceOptions(end_s=0.01), repeats=3)
         each_entry(recogniser, "half a minute", recordings() / "visit.mcap", SourceOptions(), repeats=1)
         show("people", recogniser.people, 5)
+        show("enrolments", lambda: recogniser.enrolments("sim-a"), 5)
         show("train", recogniser.train)
         large_gallery(Path(scratch), gallery, standing)
 

@@ -10,9 +10,18 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.workload import bodyprint, enrol_everybody, recordings, show, start, timed
+from benchmarks.workload import (
+    bodyprint,
+    enrol_everybody,
+    enrol_real_people,
+    real_recordings,
+    recordings,
+    show,
+    start,
+    timed,
+)
 
-_MANY = 12
+_MANY = 4
 
 
 def each_source_command(size: str, source: Path, folder: Path, gallery: Path, repeats: int) -> None:
@@ -21,6 +30,7 @@ def each_source_command(size: str, source: Path, folder: Path, gallery: Path, re
         ("identify", *known),
         ("fit", *known),
         ("fit", "--each-frame", *known),
+        ("fit", "--everybody", *known),
         ("segment",),
         ("run", "--fast", *known),
         ("replay", "--csv", folder / "out.csv", "--overwrite", *known),
@@ -33,6 +43,12 @@ def each_source_command(size: str, source: Path, folder: Path, gallery: Path, re
     alone = ("--end", 6)  # the first visitor
     show(f"verify, {size}", "verify", "sim-a", source, *alone, *known, repeats=repeats)
     show(f"enroll, {size}", "enroll", "again", source, *alone, "--gallery", scratch, repeats=repeats)
+
+
+def real_person(folder: Path) -> None:
+    known, source = ("--gallery", enrol_real_people(folder / "real.db")), real_recordings() / "one.mcap"
+    show("identify, a real half minute", "identify", source, *known)
+    show("verify, a real half minute", "verify", "s1", source, *known)
 
 
 def gallery_commands(folder: Path, gallery: Path) -> None:
@@ -80,6 +96,17 @@ def main() -> None:
         time.sleep(10)  # the rest is still being compiled
         each_source_command("small", frame, folder, gallery, repeats=3)
         each_source_command("large", recordings() / "visit.mcap", folder, gallery, repeats=1)
+        real_person(folder)
+        sides = (recordings() / kind / "sim-a.mcap" for kind in ("enroll", "turn"))
+        show(
+            "enroll --merge, with a turn",
+            "enroll",
+            "Ada",
+            *sides,
+            "--merge",
+            "--gallery",
+            folder / "merged.db",
+        )
         gallery_commands(folder, gallery)
         show("key", "key", folder / "bodyprint.key")
         show("demo --fast", "demo", "--fast")

@@ -24,6 +24,7 @@ from benchmarks.workload import (
     Environment,
     bodyprint,
     enrol_everybody,
+    enrol_real_people,
     fake_sensor,
     real_recordings,
     recordings,
@@ -88,7 +89,7 @@ def live(folder: Path, gallery: Path) -> None:
 
 
 def crowded(folder: Path) -> None:
-    gallery = enrol_everybody(folder / "real.db", real := real_recordings())
+    gallery, real = enrol_real_people(folder / "real.db"), real_recordings()
     for name in ("one", "five"):
         with running("--gallery", gallery, environment=fake_sensor(folder, real / f"{name}.mcap")) as run:
             run.next("arrived")

@@ -18,7 +18,7 @@ import zmq
 from msgspec.structs import replace
 
 from benchmarks.api_speed import add_crowd
-from benchmarks.workload import enrol_everybody, free_address, real_recordings, start
+from benchmarks.workload import enrol_real_people, free_address, real_recordings, start
 from bodyprint.network.keys import as_text, make_key, read_key
 from bodyprint.processes.capture_loop import run_capture
 from bodyprint.processes.fitter_loop import run_fitter
@@ -50,7 +50,7 @@ def send(messages: list[Fits], links: list[zmq.Socket[bytes]]) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, zmq.Context() as context:
         folder, address = Path(scratch), free_address()
-        gallery = Gallery(enrol_everybody(folder / "gallery.db", real_recordings()))
+        gallery = Gallery(enrol_real_people(folder / "gallery.db"))
         add_crowd(gallery, gallery.records(["s1"])["s1"][0].enrolment(), ENROLLED - len(gallery.names()))
         messages = relayed(real_recordings() / "one.mcap", folder / "relay")
         megabits = sum(8e-6 * len(encode(each)) for each in messages) / messages[-1].stamp.time_s

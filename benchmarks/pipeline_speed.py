@@ -9,7 +9,15 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.workload import bodyprint, enrol_everybody, free_address, real_recordings, recordings, start
+from benchmarks.workload import (
+    bodyprint,
+    enrol_everybody,
+    enrol_real_people,
+    free_address,
+    real_recordings,
+    recordings,
+    start,
+)
 
 _REPEATS = 3
 
@@ -50,7 +58,7 @@ def main() -> None:
     print("visitors:", [each["name"] for each in json.loads((recordings() / "visit.json").read_text())])
     with tempfile.TemporaryDirectory() as folder:
         gallery = enrol_everybody(Path(folder) / "gallery.db")
-        real, real_gallery = real_recordings(), enrol_everybody(Path(folder) / "real.db", real_recordings())
+        real, real_gallery = real_recordings(), enrol_real_people(Path(folder) / "real.db")
         supervised(
             real_gallery, {"one real person": real / "one.mcap", "five real people": real / "five.mcap"}
         )

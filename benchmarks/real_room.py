@@ -20,6 +20,7 @@ from training.simulator.room import FRAME_RATE, Room
 from training.simulator.sensors import AZURE_UNBINNED, Sensor
 
 _SECONDS = 30
+_ENROLLED = 0, 13, 22  # of each person's clips; the others are played
 _APART_RADIANS = 0.21
 _SENSOR_HEIGHT = 1.11  # puts the floor under their feet
 
@@ -45,10 +46,12 @@ def record(path: Path, people: list[Iterator[DepthFrame]], count: int) -> None:
 
 def main() -> None:
     folder, people = Path(sys.argv[1]), dict(islice(clips_of("utd-mhad").items(), 5))
-    (folder / "enroll").mkdir(parents=True, exist_ok=True)
     for name, clips in people.items():
-        record(folder / "enroll" / f"{name}.mcap", [acting(clips[:1], 0)], 2 * FRAME_RATE)
-    played = [clips[3 + 2 * number :] for number, clips in enumerate(people.values())]
+        (folder / "enroll" / name).mkdir(parents=True, exist_ok=True)
+        for at in _ENROLLED:
+            record(folder / "enroll" / name / f"{at}.mcap", [acting([clips[at]], 0)], 2 * FRAME_RATE)
+    others = [[clip for at, clip in enumerate(clips) if at not in _ENROLLED] for clips in people.values()]
+    played = [clips[2 + 2 * number :] for number, clips in enumerate(others)]
     record(folder / "one.mcap", [acting(played[0], 0)], _SECONDS * FRAME_RATE)
     row = [acting(clips, (number - 2) * _APART_RADIANS) for number, clips in enumerate(played)]
     record(folder / "five.mcap", row, _SECONDS * FRAME_RATE)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -36,17 +37,25 @@ def recordings() -> Path:
 
 
 def real_recordings() -> Path:
-    """A folder of `enroll/*.mcap`, `one.mcap` and `five.mcap`, from the real data."""
+    """A folder of `enroll/NAME/*.mcap`, `one.mcap` and `five.mcap`, from the real data."""
     if not (_REAL_RECORDINGS / "five.mcap").exists():
         print("Setting real people in a room, once ...", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "benchmarks.real_room", _REAL_RECORDINGS], check=True)
     return _REAL_RECORDINGS
 
 
-def enrol_everybody(gallery: Path, folder: Path | None = None) -> Path:
-    for name, recording in enrolment_recordings(folder or recordings()).items():
+def enrol_everybody(gallery: Path) -> Path:
+    for name, recording in enrolment_recordings(recordings()).items():
         bodyprint("enroll", name, recording, "--gallery", gallery)
     return gallery
+
+
+def enrol_real_people(gallery: Path) -> Path:
+    if not (kept := real_recordings() / "gallery.db").exists():
+        for folder in sorted((real_recordings() / "enroll").iterdir()):
+            bodyprint("enroll", folder.name, *sorted(folder.iterdir()), "--gallery", gallery, "--force")
+        shutil.copy(gallery, kept)
+    return Path(shutil.copy(kept, gallery))
 
 
 def free_address() -> str:

@@ -30,6 +30,7 @@ class Segmenter:
         self._tracker = Tracker()
         self._lens: Lens | None = None
         self._time_s = 0.0
+        self._last_asked = self.running_tracks(), self._tracker.next_id
         self._crops: dict[int, Callable[[], BodyCloud]] = {}  # of the last frame that was segmented
 
     def step(self, frame: DepthFrame, spared: Collection[int] = ()) -> list[BodyCloud]:
@@ -79,6 +80,14 @@ class Segmenter:
     def running_tracks(self) -> list[int]:
         """The tracks that have not ended, whether or not the last frame showed them."""
         return self._tracker.running()
+
+    def ended_tracks(self) -> list[int]:
+        """The tracks that ended since the last call. Their ids are never used again."""
+        (were_running, first_new), running = self._last_asked, self.running_tracks()
+        self._last_asked = running, self._tracker.next_id
+        return [
+            each for each in (*were_running, *range(first_new, self._tracker.next_id)) if each not in running
+        ]
 
     def _advance(self, frame: DepthFrame, grid: Grid) -> float:
         """The time since the last frame. After a break anybody could be anywhere, so all starts afresh."""

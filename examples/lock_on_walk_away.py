@@ -1,6 +1,6 @@
 """Locks your screen when you leave the login sensor's view, or when nothing can tell any more.
 
-docs/presence.md says how to start it.
+docs/office.md says how to start it.
 """
 
 import argparse

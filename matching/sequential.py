@@ -9,8 +9,7 @@ from matching.evidence import Evidence
 from matching.gallery.index import GalleryIndex
 
 _FIRST_LOOK = 4  # usable frames; each later look waits for half as many again
-_LONGEST_WAIT = 90
-_FRAME_S = 1 / 30  # a body that is fitted less often waits no longer for it
+_LONGEST_WAIT, _LONGEST_REST = 90, 9
 _SURE_LOOK = 20  # usable frames before a near miss is called unknown
 _HINT_AFTER_S = 0.7
 
@@ -26,8 +25,9 @@ class SequentialDecision:
         self._gallery_index: GalleryIndex | None = None
         self._last_usable_s: float | None = None
         self._hint: str | None = None
-        self._was_facing = False
-        self._due_s, self._frames_seen = math.inf, 0
+        self._was_facing, self._rested = False, 0
+        self._is_refused = False
+        self._frame: int | None = None
 
     def step(
         self, gallery_index: GalleryIndex, evidence: Evidence, stranger_rate: float, must_answer: bool = False
@@ -40,9 +40,11 @@ class SequentialDecision:
         if fit.hint is None or self._last_usable_s is None:
             self._last_usable_s = fit.cloud.time_s
         if evidence.is_facing and not self._was_facing:  # new evidence, however long they were turned
-            self._was_facing, self._next_look = True, _FIRST_LOOK
-        is_late = fit.cloud.time_s > self._due_s and _frames(evidence) >= self._frames_seen + _FIRST_LOOK
-        if must_answer or is_late or _frames(evidence) >= self._next_look:
+            self._was_facing, self._next_look, self._rested = True, _FIRST_LOOK, 0
+        if self._frame is not None and fit.hint is None and (fit.is_facing or not evidence.is_facing):
+            self._rested += min(max(fit.cloud.frame - self._frame - 1, 0), _LONGEST_REST)
+        self._frame = fit.cloud.frame
+        if must_answer or self._frames(evidence) >= self._next_look:
             return self._look(gallery_index, evidence, stranger_rate, must_answer)
         if fit.hint not in (None, self._hint) and fit.cloud.time_s - self._last_usable_s >= _HINT_AFTER_S:
             self._hint, self._last_usable_s = fit.hint, fit.cloud.time_s
@@ -53,15 +55,18 @@ class SequentialDecision:
         self, gallery_index: GalleryIndex, evidence: Evidence, stranger_rate: float, must_answer: bool
     ) -> Decision | None:
         self._looks += 1
-        self._frames_seen, wait = _frames(evidence), min(_frames(evidence) // 2 + 1, _LONGEST_WAIT)
-        self._next_look = self._frames_seen + wait
-        assert evidence.last_fit
-        self._due_s = evidence.last_fit.cloud.time_s + wait * _FRAME_S
+        frames = self._frames(evidence)
+        self._next_look = frames + min(frames // 2 + 1, _LONGEST_WAIT)
         share = 1 / math.sqrt(2 * self._looks + 2)
         decision = verdict.identify(gallery_index, estimate := evidence.probe(), stranger_rate * share, top=5)
-        settled = decision.name or decision.score is None or _frames(evidence) >= _SURE_LOOK
-        return scale.explained(gallery_index, estimate, decision) if settled or must_answer else None
+        settled = decision.name or decision.score is None or frames >= _SURE_LOOK
+        if not (settled or must_answer):
+            return None
+        # Only the first refusal is reported, and the search for a wrong scale costs ten looks.
+        was_refused, self._is_refused = self._is_refused, decision.decision == "unknown"
+        return decision if was_refused else scale.explained(gallery_index, estimate, decision)
 
-
-def _frames(evidence: Evidence) -> int:
-    return evidence.frames_from(FACING) if evidence.is_facing else evidence.usable_frames
+    def _frames(self, evidence: Evidence) -> int:
+        """With those that a fit stands for, so that a resting body waits no longer for its answer."""
+        fitted = evidence.frames_from(FACING) if evidence.is_facing else evidence.usable_frames
+        return fitted + self._rested * (fitted >= _FIRST_LOOK)

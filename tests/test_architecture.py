@@ -1,4 +1,4 @@
-"""What docs/ARCHITECTURE.md says of the imports."""
+"""What docs/architecture.md says of the imports."""
 
 import ast
 import graphlib
@@ -54,12 +54,12 @@ def test_the_product_has_no_mocks_and_the_stages_no_sockets_or_commands():
 
 
 def test_every_path_in_the_architecture_page_exists():
-    paths = re.findall(r"`(\w+/[\w./]*)`", (ROOT / "docs" / "ARCHITECTURE.md").read_text())
+    paths = re.findall(r"`(\w+/[\w./]*)`", (ROOT / "docs" / "architecture.md").read_text())
     assert paths and [path for path in paths if not (ROOT / path).exists()] == []
 
 
 def test_the_api_page_lists_what_is_public_and_all_of_it_exists():
-    page = (ROOT / "docs" / "api.md").read_text().partition("## Public names")[2].partition("## ")[0]
+    page = (ROOT / "docs" / "reference.md").read_text().partition("## Python API")[2].partition("## ")[0]
     rows = [re.findall(r"`([\w.]+)`", line) for line in page.splitlines() if line.startswith("| `")]
     public = {module: set(names) for module, *names in rows}
     assert public["bodyprint"] == {*import_module("bodyprint").__all__, "__version__"}
@@ -71,3 +71,13 @@ def test_scripts_that_share_out_work_can_be_pickled():
     scripts = [path for folder in ("benchmarks", "training") for path in (ROOT / folder).glob("*.py")]
     texts = {path.name: text for path in scripts if "__main__" in (text := path.read_text())}
     assert [name for name, text in texts.items() if "delayed(" in text and "\ntype " in text] == []
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for name, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], page

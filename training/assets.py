@@ -1,4 +1,4 @@
-"""Rebuild every shipped asset, in order: `python -m training.assets`. docs/training.md has the set-up."""
+"""Rebuild every shipped asset, in order: `python -m training.assets`. docs/research.md has the set-up."""
 
 import argparse
 import subprocess

@@ -54,7 +54,7 @@ def _bind_all(path: Path) -> None:
         named = zip(_FIELDS, (*values, np.isin(on_skin, deleted)), strict=True)
         arrays |= {f"{file.stem}.{field}": value for field, value in named}
     if not arrays:
-        raise SystemExit(f"MakeHuman's garments are needed in {DATA / 'garments'}: see docs/training.md.")
+        raise SystemExit(f"MakeHuman's garments are needed in {DATA / 'garments'}: see docs/research.md.")
     path.parent.mkdir(parents=True, exist_ok=True)
     np.savez_compressed(draft := path.with_suffix(".draft.npz"), allow_pickle=False, **arrays)
     draft.replace(path)

@@ -68,7 +68,7 @@ def _check_login(layout: Layout) -> list[Check]:
     from capture.sensors.checks import Check
 
     service, problems = diagnose(layout)
-    checks = [Check("login", False, problem, "See docs/login.md.") for problem in problems]
+    checks = [Check("login", False, problem, "See docs/office.md.") for problem in problems]
     if service is None:
         return checks
     warnings = [f"; {each.account}: {each.warning}" for each in service.accounts if each.warning]

@@ -1,1 +1,1 @@
-"""Capture, fitter and matcher as three processes over ZeroMQ. docs/processes.md describes them."""
+"""Capture, fitter and matcher as three processes over ZeroMQ. docs/architecture.md describes them."""

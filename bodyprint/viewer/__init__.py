@@ -1,1 +1,1 @@
-"""The page that shows the system at work, and the same picture as a video. docs/viewer.md describes both."""
+"""The page that shows the system at work, and the same picture as a video. See docs/demo.md."""

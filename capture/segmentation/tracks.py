@@ -75,7 +75,7 @@ class _Track:
 class Tracker:
     def __init__(self) -> None:
         self._tracks: list[_Track] = []
-        self._next_id = 1
+        self.next_id = 1
         self._previous: tuple[Bodies, Image] | None = None
 
     def running(self) -> list[int]:
@@ -106,9 +106,9 @@ class Tracker:
             track.body = None
         for body, chest in enumerate(chests):
             if body not in matches:
-                matches[body] = _Track(self._next_id, chest, time_s, z * (owner != body))
+                matches[body] = _Track(self.next_id, chest, time_s, z * (owner != body))
                 self._tracks.append(matches[body])
-                self._next_id += 1
+                self.next_id += 1
             matches[body].move(chest, time_s, bodies.recognised[body])
             matches[body].body = body
         self._previous = bodies, foreground.z

@@ -15,7 +15,7 @@ from capture.sensors import kinect, realsense, usb
 _USB_MEMORY_MB = 16  # for each sensor; the kernel's default
 _USB_3_MBIT = 5000
 _OPENGL = (4, 4)
-_SEE_DOCS = "docs/cameras.md has the commands."
+_SEE_DOCS = "docs/camera.md has the commands."
 _NAMES = {"kinect": "Azure Kinect or Orbbec camera", "realsense": "RealSense"}
 
 

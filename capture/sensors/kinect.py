@@ -13,7 +13,7 @@ from capture.sensors import usb
 from capture.sensors.device import WAIT_MS, Depth, StreamLost, no_such_serial
 from capture.sensors.kinect_captures import next_capture
 
-INSTALL_FIX = "Install libk4a 1.4, then BodyPrint with its `kinect` extra; see docs/cameras.md."
+INSTALL_FIX = "Install libk4a 1.4, then BodyPrint with its `kinect` extra; see docs/camera.md."
 _QUEUE_DEPTH = 7
 _MAX_IMU_SAMPLES = 4096
 

@@ -14,7 +14,7 @@ from capture.sensors import usb
 from capture.sensors.device import WAIT_MS, Depth, StreamLost, no_such_serial
 from capture.sources.units import to_millimetres
 
-INSTALL_FIX = "Install BodyPrint with its `realsense` extra; see docs/cameras.md."
+INSTALL_FIX = "Install BodyPrint with its `realsense` extra; see docs/camera.md."
 _BEST_WIDTH = 848  # the D400 cameras' optimum. Wider frames cost time, and show a body no better.
 _FPS = 30
 _IMU_QUEUE = 64

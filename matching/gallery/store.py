@@ -1,6 +1,7 @@
 """The enrolled people: their templates, and the views from which those can be made again."""
 
 import logging
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -25,6 +26,7 @@ from matching.gallery.records import (
 )
 from matching.gallery.schema import GALLERY
 
+_CLOCK_TICK_NS = 3 * 10**9  # two writes any closer may leave a file with the same times
 _log = logging.getLogger("bodyprint")
 
 
@@ -33,6 +35,7 @@ class Gallery:
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
+        self._settled: tuple[tuple[int, ...], int] | None = None  # a state of the file, and its revision
 
     def __contains__(self, name: str) -> bool:
         query = "SELECT 1 FROM enrolments WHERE name = ?"
@@ -91,7 +94,12 @@ class Gallery:
 
     def revision(self) -> int:
         """A number that changes whenever any process writes; 0 before the first write."""
-        return int(self._read(lambda database: database.execute("SELECT revision FROM state").fetchone()[0]))
+        state, now_ns = _file_state(self.path), time.time_ns()
+        if self._settled and self._settled[0] == state:
+            return self._settled[1]  # opening the database for each fit would take a tenth of a hub's time
+        revision = int(self._read(lambda db: db.execute("SELECT revision FROM state").fetchone()[0]))
+        self._settled = (state, revision) if state and now_ns - state[0] > _CLOCK_TICK_NS else None
+        return revision
 
     def model_id(self) -> str | None:
         """The body model that every template was made with; None while nobody is enrolled."""
@@ -212,3 +220,11 @@ def _remake(name: str, views: tuple[View, ...]) -> Enrolment | None:
     from matching.gallery.refit import remade
 
     return remade(name, views)
+
+
+def _file_state(path: Path) -> tuple[int, ...]:
+    try:
+        found = path.stat()
+    except OSError:
+        return ()
+    return found.st_ctime_ns, found.st_mtime_ns, found.st_ino, found.st_size

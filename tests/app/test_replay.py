@@ -3,6 +3,8 @@ import signal
 
 from bodyprint import Event, Recogniser, SourceOptions
 from bodyprint.bundled import VISIT
+from bodyprint.processes.job import Job
+from bodyprint.processes.supervisor import Supervisor
 from capture.sources import open_source
 
 
@@ -66,3 +68,16 @@ def test_a_bad_source_stops_the_run_with_its_message(cli, private_tmp):
     result = cli("run", "missing.mcap", "--json")
     assert (result.status, result.lines) == (2, []) and "missing.mcap: no such file" in result.err
     assert list(private_tmp.iterdir()) == []
+
+
+def test_drawing_changes_no_event_and_resting_spares_messages(gallery):
+    def reports(scenes):
+        job = Job(str(VISIT), SourceOptions(start_s=7, end_s=22), gallery=str(gallery), scenes=scenes)
+        with Supervisor(job) as supervisor:
+            return list(supervisor.news()), supervisor.statistics.summary()
+
+    (plain, summary), (drawn, _) = reports(False), reports(True)
+    events = [[event for report in each for event in report.events] for each in (plain, drawn)]
+    assert events[0] == events[1] and {"identified", "unknown"} <= {event.event for event in events[0]}
+    assert len(plain) < len(drawn) == summary.frames + 1 and summary.dropped == 0
+    assert any(report.scene.resting and report.scene.fits for report in drawn[:-1])

@@ -158,19 +158,8 @@ def test_tracks_end_once_and_are_never_reused(outfit):
     segmenter, story = Segmenter(), []
     frames = [present, absent, present, absent, absent, present, present, present]
     for frame, time_s in zip(frames, [0, 0.2, 0.4, 0.8, 1.2, 1.3, 5, 1], strict=True):
-        story.append(
-            ([cloud.track for cloud in segmenter.step(at(frame, time_s))], segmenter.running_tracks())
-        )
-    assert story == [
-        ([1], [1]),
-        ([], [1]),
-        ([1], [1]),
-        ([], [1]),
-        ([], []),
-        ([2], [2]),
-        ([3], [3]),
-        ([4], [4]),
-    ]
+        story.append(([cloud.track for cloud in segmenter.step(at(frame, time_s))], segmenter.ended_tracks()))
+    assert story == [([1], []), ([], []), ([1], []), ([], []), ([], [1]), ([2], []), ([3], [2]), ([4], [3])]
 
 
 def test_a_cut_to_somebody_else_ends_the_track(outfit, rng):

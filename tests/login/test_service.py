@@ -316,7 +316,8 @@ def test_the_screen_locks_only_after_standing_verifying_sitting_and_leaving(offi
             office.stage("ada")
             assert office.run("login", "test", ADA).status == 0
             kinect = office.kinect
-            leaves_s = kinect.scene.go_to_desk_and_leave(kinect.index / FRAME_RATE)
+            soon_s = kinect.index / FRAME_RATE + 2  # the service reads on while this is planned
+            leaves_s = kinect.scene.go_to_desk_and_leave(soon_s)
             heard = [json.loads(listener.recv_multipart()[1]) for _ in range(2)]
             heard.append(json.loads(listener.recv_multipart()[1]))
             assert kinect.index / FRAME_RATE > leaves_s, "sitting down is not leaving"

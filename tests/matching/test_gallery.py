@@ -1,6 +1,7 @@
 import multiprocessing
 import resource
 import sqlite3
+import time
 from contextlib import closing
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capture.errors import InputError
+from matching.gallery import store
 from matching.gallery.records import Enrolment, View, clean_name
 from matching.gallery.store import Gallery
 
@@ -112,6 +114,18 @@ def test_the_revision_follows_every_write_and_a_replaced_file(gallery):
         write()
         seen.append(gallery.revision())
     assert len(set(seen)) == len(seen) and gallery.revision() == seen[-1]
+
+
+def test_a_long_unchanged_file_is_not_reopened_but_a_removal_still_shows_at_once(gallery, monkeypatch):
+    gallery.add("Ada", [enrolment(0)])
+    time.sleep(0.05)
+    monkeypatch.setattr(store, "_CLOCK_TICK_NS", 20_000_000)
+    before = gallery.revision()
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "reading", None)
+        assert gallery.revision() == before
+    Gallery(gallery.path).remove("Ada")
+    assert gallery.revision() != before
 
 
 def add_ten(path, writer):

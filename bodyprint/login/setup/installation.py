@@ -170,7 +170,7 @@ def obstacles(display: str | None) -> list[str]:
     for program in (Path(sys.executable), Path(sys.executable).resolve(), Path(helper.__file__).resolve()):
         if why := _untrusted(program):
             found.append(
-                f"PAM would run {program} as root, but {why}. Install as docs/login.md says, in /opt"
+                f"PAM would run {program} as root, but {why}. Install as docs/office.md says, in /opt"
             )
             break
     if not Path("/run/systemd/system").is_dir():
