@@ -74,7 +74,7 @@ def running(*arguments: object, environment: Environment | None = None) -> Itera
         try:
             yield Run(popen)
         finally:
-            popen.kill()
+            popen.terminate()  # and not killed, so that it waits for its processes
 
 
 def live(folder: Path, gallery: Path) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -57,6 +58,10 @@ class BodyCloud:
 
     def centroid(self) -> NDArray[np.float64]:
         """The mean of `points()`."""
+        return self._centroid.copy()
+
+    @cached_property
+    def _centroid(self) -> NDArray[np.float64]:
         return np.asarray(np.ascontiguousarray(self.points().T).mean(axis=1, dtype=np.float64))
 
     def share_unmoved_since(self, earlier: BodyCloud) -> float:

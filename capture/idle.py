@@ -9,7 +9,7 @@ from capture.frame import DepthFrame
 _SAMPLES_ACROSS = 80
 _NEARER_MM = 150
 _STIRRED_SAMPLES = 8  # a tenth of a person at the far end of the range
-_LONGEST_REST_S = 0.45  # somebody who was missed, and keeps still, gets another chance
+_LONGEST_REST_S = 0.58  # somebody who was missed, and keeps still, gets another chance
 _NO_READING = np.uint16(65535)
 
 

@@ -60,4 +60,4 @@ def _stands(clouds: list[BodyCloud]) -> bool:
 
 def _differ(one: DepthFrame, other: DepthFrame) -> bool:
     before, now = (each.depth_mm[::8, ::8].astype(np.int32) for each in (one, other))
-    return bool(np.mean(np.abs(now - before) > _CHANGED_MM) > _CHANGED_SHARE)
+    return bool(np.mean((np.abs(now - before) > _CHANGED_MM) & (now > 0)) > _CHANGED_SHARE)

@@ -11,7 +11,7 @@ from capture.frame import DepthFrame
 from capture.idle import Snapshot
 from capture.segmenter import Segmenter
 
-_NEW_S = 2.0  # for which a new body is fitted in every frame
+_NEW_S, _CROWD = 2.0, 3  # a new body is fitted in every frame, unless there are more bodies than this
 _REST_S = 0.19
 _STILL_REST_S, _STILL = 0.32, 0.12
 _LIVELY_REST_S, _LIVELY_FOR_S = 0.06, 0.5  # after it has moved, changed or been hidden
@@ -69,9 +69,11 @@ class _Body:
         """How much of its rest it has had."""
         return (time_s - self.fitted_s) / (_STILL_REST_S if self._moved < _STILL else _REST_S)
 
-    def is_urgent(self, time_s: float) -> bool:
-        is_lively = time_s < self._lively_until_s and time_s - self.fitted_s >= _LIVELY_REST_S
-        return is_lively or self._is_unsure or time_s < self._new_until_s
+    def is_urgent(self, time_s: float, in_crowd: bool) -> bool:
+        if self._is_unsure or (time_s < self._new_until_s and not in_crowd):
+            return True
+        is_lively = time_s < max(self._new_until_s, self._lively_until_s)
+        return is_lively and time_s - self.fitted_s >= _LIVELY_REST_S
 
 
 class Schedule:
@@ -90,11 +92,12 @@ class Schedule:
 
         `only_furniture` says that the latest bodies were not people, so that the room counts as empty.
         """
-        is_empty, resting = only_furniture or not self._bodies, self._resting(frame)
+        resting = set() if only_furniture else self._resting(frame)
+        is_empty = only_furniture or not self._bodies
         is_idle = is_empty and self._empty and self._empty.is_repeated_by(frame)
         if is_idle or (resting and len(resting) == len(self._bodies) and not thorough):
             return Sample([], list(self._bodies), [], list(self._bodies))
-        resting = set() if thorough or together or only_furniture else resting
+        resting = set() if thorough or together else resting
         # Its last fit is too old to tell whether somebody took its place, so it must prove itself again.
         interrupted = {track for track, body in self._bodies.items() if body.is_interrupted and not thorough}
         clouds = self._segmenter.step(frame, spared=resting | interrupted)
@@ -114,18 +117,15 @@ class Schedule:
 
     def _resting(self, frame: DepthFrame) -> set[int]:
         last, self._last = self._last, frame
-        if (
-            last is None
-            or last.lens != frame.lens
-            or not 0 < (step_s := frame.time_s - last.time_s) < _REST_S
-        ):
+        step_s = frame.time_s - last.time_s if last and last.lens == frame.lens else 0.0
+        if not 0 < step_s < _REST_S:
             return set()
         for body in self._bodies.values():
             body.see(frame)
         calm = sorted(
             (-body.rested(frame.time_s), track)
             for track, body in self._bodies.items()
-            if not body.is_urgent(frame.time_s)
+            if not body.is_urgent(frame.time_s, len(self._bodies) > _CROWD)
         )
         # They take turns, so that no result waits for everybody. One that is nearly due may come along.
         urgent, turns = len(self._bodies) - len(calm), max(math.ceil(len(calm) * step_s / _REST_S), _AT_ONCE)

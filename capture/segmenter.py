@@ -19,7 +19,7 @@ from capture.segmentation.tracks import LOST_S, Tracker
 from capture.segmentation.walls import find_walls
 
 _SURVEY_INTERVAL_S = 0.5
-_QUIET_S, _QUIET_SURVEY_DELAY_S = 0.18, 1.5  # frames come so seldom only while little changes
+_QUIET_S, _QUIET_SURVEY_FRAMES = 0.18, 8  # frames come so seldom only while little changes
 
 
 class Segmenter:
@@ -38,7 +38,7 @@ class Segmenter:
         grid = grid_of(frame.lens)
         z = grid.depth_m(frame.depth_mm)
         elapsed_s = self._advance(frame, grid)
-        if frame.time_s >= self._next_survey_s + (elapsed_s >= _QUIET_S) * _QUIET_SURVEY_DELAY_S:
+        if frame.time_s >= self._next_survey_s + (elapsed_s >= _QUIET_S) * _QUIET_SURVEY_FRAMES * elapsed_s:
             self._survey(frame, z, grid)
         if (fills := fill_holes(z, grid)) is not None:
             z = z + fills

@@ -24,7 +24,7 @@ from capture.sources import open_source, paced
 from capture.sources.live import LiveSource
 from capture.storage.recording import encode_frame
 
-_LONGEST_SILENCE_S = 0.45
+_LONGEST_SILENCE_S = 0.6
 _log = logging.getLogger("bodyprint")
 
 
