@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 type Progress = Callable[[int, int | None, str | None], None]
 """Called after each frame with the work done, the work in all if that is known, and advice for the person."""
 
+_THOROUGH_FRAMES = 150  # of each main body, before it may rest. Fewer cost real owners their match.
 _KEPT = 5  # of those who have left, so that memory stays flat
 _STEP_IN = "stand in front of the sensor, about 2.3 m away"
 _ONE_AT_A_TIME = "one person at a time in front of the sensor"
@@ -109,10 +110,11 @@ def find_subject(
     crowded, frame = False, None
     guide, guided = Guide(), None
     fits: list[BodyFit] = []
+    is_new = False
     for count, frame in enumerate(source, 1):
-        observation = pipeline.step(frame, select, thorough=alone or source.live)
+        observation = pipeline.step(frame, select, thorough=alone or source.live or is_new)
         fits = fits if observation.sample.resting else observation.fits  # time at rest is time in view
-        crowded = crowded or len(fits) > 1
+        crowded, is_new = crowded or len(fits) > 1, False
         advice: str | None = _ONE_AT_A_TIME if fits else _STEP_IN
         present = pipeline.tracks.sightings()
         for sighting in [each for each in seen if each.successor]:
@@ -121,7 +123,7 @@ def find_subject(
             [fit] = fits
             body = seen.setdefault(pipeline.tracks[fit.cloud.track].sighting, _Prominence())
             body.add(_Prominence(zone.contains(fit.cloud), fit.hint is None, 1))
-            advice = fit.hint
+            advice, is_new = fit.hint, body.frames < _THOROUGH_FRAMES
             if source.live and alone:
                 sighting = pipeline.tracks[fit.cloud.track].sighting
                 if guided is None or (guided.latest() is not sighting and not guide.has_stood):

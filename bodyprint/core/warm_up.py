@@ -17,7 +17,7 @@ from capture.cloud import BodyCloud
 from capture.frame import DepthFrame
 from capture.sources import open_source
 
-FIRST_RUN = "First run: compiling for this machine. That takes 10 to 20 seconds, and happens only once."
+FIRST_RUN = "First run: compiling for this machine. That takes up to a minute, and happens only once."
 
 _SHOULDER_TO_SHOULDER = 52  # pixels
 _BODY_DEPTH_MM = 300

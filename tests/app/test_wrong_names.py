@@ -10,7 +10,9 @@ import pytest
 from bodyprint import InputError, Recogniser, SourceOptions
 from bodyprint.bundled import VISIT
 from bodyprint.core.pipeline import Pipeline
+from bodyprint.core.subject import find_subject
 from capture.sources import open_source
+from capture.zone import DEFAULT_ZONE
 from matching.gallery.store import Gallery
 from matching.matcher import Matcher
 from matching.metric.scoring import load_metric
@@ -212,3 +214,9 @@ def test_a_wrong_depth_scale_is_named(path, enrolled, units, size):
     for decision in recogniser.identify(path(5, 4), options), recogniser.verify("s6", path(6, 4), options):
         assert decision.name is None and size in decision.reason and "depth scale" in decision.reason
     assert "scale" not in recogniser.identify(path(2, 4)).reason
+
+
+def test_a_clip_of_a_few_seconds_is_decided_on_all_of_its_frames(path, clip):
+    with open_source(str(path(1, 14))) as source:
+        evidence = find_subject(source, DEFAULT_ZONE).evidence
+    assert evidence.usable_frames == len(clip(1, 14)) > 70
