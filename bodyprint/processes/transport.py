@@ -14,6 +14,7 @@ from bodyprint.processes.addresses import claim, endpoint
 from bodyprint.processes.messages import Bodies, End, Fits, Frame, Malformed, Stamp, decode, encode
 
 STALE_S = 0.25
+_TURN_S = 0.05
 WAIT_MS = 100  # every wait is a loop of these, so that a process can always be interrupted
 _QUEUE_MESSAGES = 16
 _RECONNECT_MS = 20
@@ -100,9 +101,10 @@ class Subscriber[Data: (Frame, Bodies, Fits)]:
             if isinstance(message, End):
                 yield message
                 return
-            # While bodies take turns, the next message is no substitute for this one.
-            is_replaced = not getattr(message, "resting", None) and self._socket.poll(0)
-            is_stale = is_replaced or time.monotonic() - envelope.sent_at > STALE_S
+            age_s = time.monotonic() - envelope.sent_at
+            # While bodies take turns, the next message is a poor substitute, so this may be a little late.
+            may_go = age_s > _TURN_S or not getattr(message, "resting", None)
+            is_stale = age_s > STALE_S or (may_go and self._socket.poll(0))
             if not (message.stamp.live and newest_only and is_stale):
                 yield message
 
