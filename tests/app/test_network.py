@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -46,7 +47,7 @@ def hub(office, start, gallery, private_tmp, eventually):
 def connect(office):
     folder, address, keys = office
     with zmq.Context() as context:
-        context.linger, opened = 0, []
+        context.linger, context.sndtimeo, opened = 0, 10_000, []
 
         def connect(host):
             opened.append(link := context.socket(zmq.DEALER))
@@ -103,7 +104,9 @@ def test_a_second_hub_takes_nothing_and_only_listed_keys_get_in_each_under_its_o
     assert (private_tmp / "presence").stat().st_ino == presence
 
     for track, host in enumerate([None, "outsider"], 10):
-        connect(host).send(encode(seen(fit, 0, track)))
+        message = encode(seen(fit, 0, track))
+        with suppress(zmq.Again):  # once the hub has refused a link, a plain send would wait for ever
+            connect(host).send(message, zmq.DONTWAIT)
     eventually(lambda: office[2]["outsider"] in hub.err)
     connect("door").send(encode(seen(fit, 0)))
     assert hub.next("arrived").items() >= {"sensor": "door", "track": 1}.items()
