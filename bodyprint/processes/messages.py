@@ -24,7 +24,7 @@ class Stamp(msgspec.Struct, frozen=True, array_like=True):
 
     `time_s` is on the source's clock, and `captured_at` on the machine's monotonic one. At the end of a
     replay, `damage` says why it is not whole, and `is_fatal` that the rest could not be read. `skipped` is
-    how many frames just before this one that had nothing to tell, and so got no message.
+    how many frames just before this one had nothing to tell, and so got no message.
     """
 
     sensor: str
